@@ -1,0 +1,49 @@
+/** What the construct, the functions and the command line agree on. */
+
+export const SIGNALS = [
+  'spot',
+  'capacity-reservation',
+  'rebalance',
+  'lifecycle',
+  'health',
+  'state',
+  'upgrade',
+] as const;
+export type SignalName = (typeof SIGNALS)[number];
+
+/** Environment variables of every function. Lists are JSON arrays of strings. */
+export const ENV = {
+  cluster: 'PRESURGE_CLUSTER',
+  stepsQueue: 'PRESURGE_STEPS_QUEUE_URL',
+  deadLetterQueue: 'PRESURGE_DEAD_LETTER_QUEUE_URL',
+  /** The signals to answer. */
+  signals: 'PRESURGE_SIGNALS',
+  /** Names of the lifecycle hooks that presurge completes: its own and the adopted ones. */
+  hooks: 'PRESURGE_HOOKS',
+  /** Names of the Auto Scaling groups that carry those hooks. */
+  groups: 'PRESURGE_GROUPS',
+  topic: 'PRESURGE_TOPIC_ARN',
+  webhookSecret: 'PRESURGE_WEBHOOK_SECRET_ARN',
+} as const;
+
+/** A slice stops taking on work after this long; the step function's timeout leaves room to wind down. */
+export const SLICE_SECONDS = 20;
+export const LEASE_SECONDS = 10;
+
+export const METRIC_NAMESPACE = 'presurge';
+export const METRIC_DIMENSION = 'Cluster';
+
+/** Counts, each with the single dimension `METRIC_DIMENSION`. */
+export const METRIC = {
+  /** From each sweep: 1. */
+  sweeps: 'Sweeps',
+  /** From each sweep, when above 0: workflows that are stuck now. */
+  stuck: 'StuckWorkflows',
+  /** From each sweep, when the policy is invalid: 1. */
+  invalidPolicy: 'InvalidPolicy',
+  started: 'WorkflowsStarted',
+  done: 'WorkflowsDone',
+  missedDeadlines: 'MissedDeadlines',
+  podsMoved: 'PodsMoved',
+} as const;
+export type MetricName = (typeof METRIC)[keyof typeof METRIC];
