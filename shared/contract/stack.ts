@@ -47,3 +47,25 @@ export const METRIC = {
   podsMoved: 'PodsMoved',
 } as const;
 export type MetricName = (typeof METRIC)[keyof typeof METRIC];
+
+/**
+ * Each construct adds one stack output with this description. Its key is not fixed, because one stack may hold
+ * several constructs; its value is a `StackOutput` as JSON.
+ */
+export const OUTPUT = { description: 'presurge deployment', version: 1 } as const;
+
+export interface StackOutput {
+  version: typeof OUTPUT.version;
+  cluster: string;
+  /** Queue URLs. `undelivered` holds the events that EventBridge could not put on the events queue. */
+  queues: Record<'events' | 'steps' | 'deadLetter' | 'undelivered', string>;
+  /** Function names. */
+  functions: Record<'intake' | 'step' | 'sweep', string>;
+  /** The ARN of each function's role, which is the principal of its access entry. */
+  roles: Record<'intake' | 'step' | 'sweep', string>;
+  /** Rule names on the default bus: one for each signal that has a rule, and the sweep's schedule. */
+  rules: Partial<Record<SignalName, string>> & { sweep: string };
+  signals: SignalName[];
+  hooks: string[];
+  groups: string[];
+}
