@@ -16,7 +16,7 @@ export const WORKFLOW_MARK = `${PREFIX}workflow`;
 export const CORDON_MARK = `${PREFIX}cordoned`;
 /** Node taint that keeps replacements off a node that is due to go but is not cordoned. */
 export const LEAVING_TAINT = `${PREFIX}leaving`;
-/** Pod annotation: the controller reference that the pod had before its handover, as JSON. */
+/** Pod annotation: the ReplicaSet that owned the pod before its handover, as `NAME/UID`. */
 export const HANDOVER_MARK = `${PREFIX}handed-over`;
 /** Label on a temporary budget of ours. */
 export const GUARD_LABEL = `${PREFIX}guard`;

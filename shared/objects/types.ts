@@ -21,6 +21,7 @@ export type StatefulSet = Stored<k8s.V1StatefulSet>;
 export type Budget = Stored<k8s.V1PodDisruptionBudget>;
 export type Autoscaler = Stored<k8s.V2HorizontalPodAutoscaler>;
 export type Service = Stored<k8s.V1Service>;
+export type Ingress = Stored<k8s.V1Ingress>;
 export type Claim = Stored<k8s.V1PersistentVolumeClaim>;
 export type Volume = Stored<k8s.V1PersistentVolume>;
 export type VolumeAttachment = Stored<k8s.V1VolumeAttachment>;

@@ -1,0 +1,33 @@
+import type { Agent, OutgoingHttpHeaders } from 'node:http';
+import { Agent as TlsAgent } from 'node:https';
+
+export interface Endpoint {
+  server: string;
+  agent: Agent;
+  headers: OutgoingHttpHeaders;
+}
+
+/** Where the API server is and how to sign in. */
+export interface Access {
+  resolve(): Promise<Endpoint>;
+  /** Called when the credentials or the certificate were refused. */
+  invalidate(): void;
+}
+
+export interface TokenSource {
+  resolve(): Promise<{ server: string; ca: string; token: string }>;
+  invalidate(): void;
+}
+
+/** Access by bearer token, over one pool of connections for as long as the cluster's CA stays the same. */
+export function tokenAccess(source: TokenSource): Access {
+  let pool: { ca: string; agent: Agent } | undefined;
+  return {
+    async resolve(): Promise<Endpoint> {
+      const { server, ca, token } = await source.resolve();
+      if (pool?.ca !== ca) pool = { ca, agent: new TlsAgent({ ca, keepAlive: true }) };
+      return { server, agent: pool.agent, headers: { Authorization: `Bearer ${token}` } };
+    },
+    invalidate: (): void => source.invalidate(),
+  };
+}
