@@ -1,35 +1,112 @@
-import { rm } from 'node:fs/promises';
+import { execFile } from 'node:child_process';
+import { mkdir, mkdtemp, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { dirname, join, relative, resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { build } from 'esbuild';
 
 const FUNCTIONS = ['intake', 'step', 'sweep'];
+const BIN = 'dist/cli/presurge.js';
 
-const common = {
-  bundle: true,
-  platform: 'node',
-  target: 'node20',
-  minify: true,
-  // The ES module builds of the SDK can be tree-shaken; the CommonJS ones cannot.
-  mainFields: ['module', 'main'],
-  logLevel: 'warning',
-};
+process.chdir(import.meta.dirname);
 
-await rm('dist', { recursive: true, force: true });
-await Promise.all([
-  ...FUNCTIONS.map((name) =>
-    build({
-      ...common,
-      entryPoints: [`functions/${name}.ts`],
-      format: 'cjs',
-      outfile: `dist/functions/${name}/index.cjs`,
-    }),
-  ),
+async function bundle(options) {
+  const { outputFiles } = await build({
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
+    minify: true,
+    // The ES module builds of the SDK can be tree-shaken; the CommonJS ones cannot.
+    mainFields: ['module', 'main'],
+    absWorkingDir: import.meta.dirname,
+    logLevel: 'warning',
+    write: false,
+    ...options,
+  });
+  return outputFiles;
+}
+
+function lambda(name) {
+  return bundle({ entryPoints: [`functions/${name}.ts`], format: 'cjs', outfile: `dist/functions/${name}/index.cjs` });
+}
+
+async function commandLine() {
   // Split, so that a command loads only the code it runs.
-  build({
-    ...common,
+  const files = await bundle({
     entryPoints: ['cli/presurge.ts'],
     format: 'esm',
     splitting: true,
-    outdir: 'dist/cli',
+    outdir: dirname(BIN),
     banner: { js: "import { createRequire as __req } from 'node:module'; const require = __req(import.meta.url);" },
-  }),
-]);
+  });
+  const bin = files.find((file) => file.path === resolve(BIN));
+  // The entry goes last, so that it never names a chunk that is not there yet.
+  return [...files.filter((file) => file !== bin), { path: BIN, contents: bin.contents, mode: 0o755 }];
+}
+
+// One CommonJS copy serves both `require` and `import`, so an app that mixes them has one class.
+async function construct() {
+  const files = await bundle({
+    entryPoints: ['infra/index.ts'],
+    format: 'cjs',
+    minify: false,
+    external: ['aws-cdk-lib', 'constructs'],
+    outfile: 'dist/index.cjs',
+    define: { 'import.meta.url': '__moduleUrl' },
+    banner: { js: "'use strict';\nconst __moduleUrl = require('node:url').pathToFileURL(__filename);" },
+  });
+  return [...files, { path: 'dist/index.mjs', contents: "export * from './index.cjs';\n" }];
+}
+
+async function declarations() {
+  const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin/tsc');
+  const out = await mkdtemp(join(tmpdir(), 'presurge-types-'));
+  try {
+    await promisify(execFile)(process.execPath, [tsc, '-p', 'infra/tsconfig.build.json', '--outDir', out]);
+    const emitted = (await filesUnder(out)).map(async (path) => ({
+      path: join('dist/types', relative(out, path)),
+      contents: await readFile(path),
+    }));
+    return [
+      ...(await Promise.all(emitted)),
+      { path: 'dist/types/package.json', contents: '{ "type": "commonjs" }\n' },
+      { path: 'dist/index.d.mts', contents: "export * from './types/infra/index.js';\n" },
+    ];
+  } finally {
+    await rm(out, { recursive: true });
+  }
+}
+
+async function filesUnder(folder) {
+  const entries = await readdir(folder, { recursive: true, withFileTypes: true });
+  return entries.filter((entry) => entry.isFile()).map((entry) => resolve(entry.parentPath, entry.name));
+}
+
+// Tests and other builds may be using dist/, so each file is replaced in one step.
+async function publish(files) {
+  for (const { path, contents, mode } of files) {
+    const draft = `${path}.${process.pid}.tmp`;
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(draft, contents, { mode });
+    await rename(draft, path);
+  }
+  return files.map((file) => resolve(file.path));
+}
+
+// A file newer than this build belongs to another one that is running.
+async function removeStale(current) {
+  for (const path of await filesUnder('dist')) {
+    if (current.has(path)) continue;
+    const stats = await stat(path).catch(() => undefined);
+    if (stats && stats.mtimeMs < performance.timeOrigin) await rm(path, { force: true });
+  }
+}
+
+const parts = [...FUNCTIONS.map(lambda), commandLine(), construct(), declarations()];
+const results = await Promise.allSettled(parts.map((part) => part.then(publish)));
+const failures = results.filter((result) => result.status === 'rejected');
+// esbuild has printed its own errors already.
+for (const { reason } of failures) if (!reason.errors) console.error(reason.stdout || reason);
+if (failures.length > 0) process.exitCode = 1;
+else await removeStale(new Set(results.flatMap((result) => result.value)));

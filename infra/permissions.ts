@@ -1,0 +1,73 @@
+import * as iam from 'aws-cdk-lib/aws-iam';
+import type * as sqs from 'aws-cdk-lib/aws-sqs';
+import { ArnFormat, type Stack } from 'aws-cdk-lib/core';
+import type { Settings } from './settings.js';
+
+export const KEY_ACTIONS: string[] = ['kms:Decrypt', 'kms:GenerateDataKey'];
+
+export function grantSend(queue: sqs.IQueue, grantee: iam.IGrantable): iam.Grant {
+  queue.encryptionMasterKey?.grant(grantee, ...KEY_ACTIONS);
+  return queue.grant(grantee, 'sqs:SendMessage');
+}
+
+export function clusterArn(stack: Stack, cluster: string): string {
+  return stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: cluster });
+}
+
+/** What every function needs: to find the cluster, and to hold and release instances. */
+export function drainStatements(stack: Stack, { cluster, groups }: Settings): iam.PolicyStatement[] {
+  const groupArns = groups.map((group) =>
+    colonArn(stack, 'autoscaling', 'autoScalingGroup', `*:autoScalingGroupName/${group}`),
+  );
+  const hookActions = ['autoscaling:CompleteLifecycleAction', 'autoscaling:RecordLifecycleActionHeartbeat'];
+  return [
+    allow(['eks:DescribeCluster'], [clusterArn(stack, cluster)]),
+    ...(groups.length > 0 ? [allow(hookActions, groupArns)] : []),
+  ];
+}
+
+/** What intake and the sweep need to learn which instances are due to go. */
+export function discoveryStatements(stack: Stack, { cluster, groups, signals }: Settings): iam.PolicyStatement[] {
+  const followsUpgrades = signals.includes('upgrade');
+  const nodegroups = stack.formatArn({ service: 'eks', resource: 'nodegroup', resourceName: `${cluster}/*` });
+  const updateActions = ['eks:DescribeNodegroup', 'eks:DescribeUpdate', 'eks:ListUpdates'];
+  const scalingReads = [
+    ...(followsUpgrades || groups.length > 0 ? ['autoscaling:DescribeAutoScalingGroups'] : []),
+    ...(groups.length > 0 ? ['autoscaling:DescribeLifecycleHooks'] : []),
+  ];
+  return [
+    ...(followsUpgrades ? [allow(updateActions, [clusterArn(stack, cluster), nodegroups])] : []),
+    ...(scalingReads.length > 0 ? [allowInRegion(stack, scalingReads)] : []),
+  ];
+}
+
+/** Lambda attaches a function to a VPC with the function's role. The denial keeps that power from the code. */
+export function networkStatements(stack: Stack): iam.PolicyStatement[] {
+  const actions = [
+    'ec2:AssignPrivateIpAddresses',
+    'ec2:CreateNetworkInterface',
+    'ec2:DeleteNetworkInterface',
+    'ec2:DescribeNetworkInterfaces',
+    'ec2:DescribeSubnets',
+    'ec2:UnassignPrivateIpAddresses',
+  ];
+  const conditions = { ArnLike: { 'lambda:SourceFunctionArn': colonArn(stack, 'lambda', 'function', '*') } };
+  return [
+    allow(actions, ['*']),
+    new iam.PolicyStatement({ effect: iam.Effect.DENY, actions, resources: ['*'], conditions }),
+  ];
+}
+
+function allow(actions: string[], resources: string[]): iam.PolicyStatement {
+  return new iam.PolicyStatement({ actions, resources });
+}
+
+/** For actions that take no resource. */
+function allowInRegion(stack: Stack, actions: string[]): iam.PolicyStatement {
+  const conditions = { StringEquals: { 'aws:RequestedRegion': stack.region } };
+  return new iam.PolicyStatement({ actions, resources: ['*'], conditions });
+}
+
+function colonArn(stack: Stack, service: string, resource: string, resourceName: string): string {
+  return stack.formatArn({ service, resource, resourceName, arnFormat: ArnFormat.COLON_RESOURCE_NAME });
+}
