@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -46,12 +46,15 @@ export class Lab {
   readonly caPem: string;
   /** The lab's temporary folder, with each program's log. It goes when the lab does. */
   readonly folder: string;
+  /** The process group of the control plane's programs. */
+  readonly processGroup: number;
   /** A client for the user `admin`, whose requests are not audited. */
   readonly api: Api;
   readonly kubelets: Kubelets;
   private readonly clients = new Map<User, Api>();
   private readonly feed: PodFeed;
   private readonly placement: Placement;
+  private readonly commands = new Set<ChildProcess>();
   private scenes = 0;
 
   constructor(
@@ -63,6 +66,7 @@ export class Lab {
     this.url = plane.url;
     this.caPem = plane.caPem;
     this.folder = supervisor.folder;
+    this.processGroup = supervisor.pid;
     this.api = this.apiAs('admin');
     this.feed = new PodFeed(this.api);
     this.kubelets = new Kubelets(this.api, this.feed, options);
@@ -97,6 +101,7 @@ export class Lab {
   ): Promise<CommandResult> {
     const env = { PATH: process.env.PATH, HOME: this.folder, KUBECONFIG: this.kubeconfig(user) };
     const child = spawn(join(this.bin, 'kubectl'), args, { env });
+    this.commands.add(child.on('exit', () => this.commands.delete(child)));
     // kubectl may exit without reading its input.
     child.stdin.on('error', () => undefined).end(input);
     const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
@@ -126,6 +131,7 @@ export class Lab {
   }
 
   async stop(): Promise<void> {
+    for (const command of this.commands) command.kill('SIGKILL');
     this.kubelets.stop();
     this.placement.stop();
     for (const client of this.clients.values()) client.close();
