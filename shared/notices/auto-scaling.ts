@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
-import { instanceId, quote, read, text, time } from './fields.js';
+import { quote } from '../objects/quote.js';
+import { instanceId, quoteAny, read, text, time } from './fields.js';
 import type { HookAction, ParsedEvent } from './signal.js';
 
 const TEST_MESSAGE = 'autoscaling:TEST_NOTIFICATION';
@@ -36,7 +37,7 @@ export function parseDirectMessage(message: Record<string, unknown>): ParsedEven
     return { ignored: 'an Auto Scaling test message' };
   }
   if ('Event' in message && !('LifecycleTransition' in message)) {
-    return { ignored: `Auto Scaling notification ${quote(message.Event)} is not a lifecycle action` };
+    return { ignored: `Auto Scaling notification ${quoteAny(message.Event)} is not a lifecycle action` };
   }
   const detail = read(direct, message);
   return signalOf(detail, detail.Time);

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
-import { badField, quote, read, text, time } from './fields.js';
+import { quote } from '../objects/quote.js';
+import { badField, read, text, time } from './fields.js';
 import type { ParsedEvent } from './signal.js';
 
 const call = z.object({ detail: z.object({ eventName: text, errorCode: z.nullish(text) }) });

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
-import { instanceId, quote, read, text, time } from './fields.js';
+import { quote } from '../objects/quote.js';
+import { instanceId, read, text, time } from './fields.js';
 import type { InstanceState, ParsedEvent } from './signal.js';
 
 const NOTICE_MS = 120_000;

@@ -1,10 +1,10 @@
 import * as z from 'zod/mini';
 import { InputError } from '../contract/errors.js';
+import { quote } from '../objects/quote.js';
 
 // `Date.parse` alone takes "1" for a date, and a time with no zone for local time.
 const ISO_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)$/i;
 const HEALTH_TIME = /^[a-z]{3}, \d\d? [a-z]{3} \d{4} \d\d:\d\d:\d\d GMT$/i;
-const QUOTED_LENGTH = 80;
 
 export const INSTANCE_ID = /^i-[\w-]{1,64}$/;
 
@@ -42,8 +42,7 @@ export function badField(field: string, problem: string): InputError {
   return new InputError(`The event's field "${field}" ${problem}. Pass the event whole, as AWS sends it.`);
 }
 
-/** A value from an event, short and on one line, for a log or a terminal. */
-export function quote(value: unknown): string {
-  const json = JSON.stringify(value) ?? 'nothing';
-  return json.length > QUOTED_LENGTH ? `${json.slice(0, QUOTED_LENGTH)}…` : json;
+/** Quotes a field that no schema has checked. */
+export function quoteAny(value: unknown): string {
+  return quote(typeof value === 'string' ? value : (JSON.stringify(value) ?? ''));
 }

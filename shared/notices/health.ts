@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
-import { INSTANCE_ID, quote, read, text, time } from './fields.js';
+import { quote } from '../objects/quote.js';
+import { INSTANCE_ID, read, text, time } from './fields.js';
 import type { Maintenance, ParsedEvent } from './signal.js';
 
 const INSTANCE_ARN_PREFIX = /^arn:[^:]*:ec2:[^/]*:instance\//;

@@ -1,5 +1,5 @@
 import { InputError, messageOf } from '../contract/errors.js';
-import { quote } from './fields.js';
+import { quote } from '../objects/quote.js';
 
 /** Lambda's largest input, in characters. One SQS message is a sixth of this at most. */
 export const MAX_EVENT_LENGTH = 6 * 1024 * 1024;

@@ -2,7 +2,7 @@ import { InputError, messageOf } from '../contract/errors.js';
 import { isDirectMessage, parseDirectMessage, parseHookEvent } from './auto-scaling.js';
 import { parseEksCall } from './cloudtrail.js';
 import { parseRebalance, parseReservationWarning, parseSpotWarning, parseStateChange } from './ec2.js';
-import { badField, quote } from './fields.js';
+import { badField, quoteAny } from './fields.js';
 import { parseHealthEvent } from './health.js';
 import { isObject, parseObject } from './json.js';
 import type { ParsedEvent } from './signal.js';
@@ -55,7 +55,7 @@ function parseEnveloped(event: Record<string, unknown>): ParsedEvent {
   const rule = RULES.find(([, detailType]) => typeof type === 'string' && detailType.test(type));
   if (rule && event.source === undefined) throw badField('source', 'is missing');
   if (rule && event.source === rule[0]) return rule[2](event);
-  return { ignored: `event type ${quote(type)} from ${quote(event.source)} needs no response` };
+  return { ignored: `event type ${quoteAny(type)} from ${quoteAny(event.source)} needs no response` };
 }
 
 function parseRecord(wrappers: number, record: unknown, index: number): ParsedEvent {

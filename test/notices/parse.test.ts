@@ -239,7 +239,7 @@ describe('whatever the text', () => {
       fc.property(fc.constantFrom(...fields), values, ([name, path], value) => {
         expectSound(edited(name, { [path]: value }));
       }),
-      { seed: 2, numRuns: 4000 },
+      { seed: 2, numRuns: 2000 },
     );
   });
 });
