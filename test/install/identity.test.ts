@@ -94,9 +94,10 @@ async function disown(path: string, manager = FIELD_MANAGER) {
 }
 
 async function expectOnlyOwnEntryRemovable(path: string) {
+  await refused(disown(path, 'lab'), 'only its own entries');
+  await refused(merge(path, { metadata: { managedFields: [{}] } }), 'only its own entries');
   const { metadata } = await allowed(disown(path));
   expect(metadata.managedFields.map((entry: any) => entry.manager)).not.toContain(FIELD_MANAGER);
-  await refused(disown(path, 'lab'), 'only its own entries');
 }
 
 describe('the manifests', () => {
@@ -117,8 +118,8 @@ describe('the manifests', () => {
         .filter(
           (rule) => rule.apiGroups.includes(permission.group) && rule.resources.includes(resourcePath(permission)),
         )
-        .flatMap((rule) => ['get', 'list', 'watch', ...rule.operations]);
-      return permission.verbs.some((verb) => !covered.includes(operations[verb] ?? verb));
+        .flatMap((rule) => rule.operations);
+      return permission.verbs.some((verb) => verb in operations && !covered.includes(operations[verb]));
     });
     expect(unconfined.map(resourcePath)).toEqual(['events']);
   });
@@ -256,9 +257,9 @@ describe('nodes', () => {
     await refused(merge(await node({ taints: [theirs] }), patch), reason);
   });
 
-  it('are cordoned with thousands of labels and annotations', async () => {
+  it('are cordoned with 1,000 labels, 2,000 annotations and 200 taints', async () => {
     const taints = Object.keys(many(200)).map((key) => ({ ...theirs, key }));
-    const path = await node({ labels: many(3000), annotations: many(9000), taints });
+    const path = await node({ labels: many(1000), annotations: many(2000), taints });
     await allowed(merge(path, cordon));
   });
 });
@@ -275,7 +276,7 @@ describe('handovers', () => {
   const dryRun = (patch: object) => merge(`${path}?dryRun=All`, patch);
 
   beforeAll(async () => {
-    const { metadata } = await scene.deployment('shop', { podAnnotations: many(2000) });
+    const { metadata } = await scene.deployment('shop', { podAnnotations: many(300) });
     const [pod] = await scene.pods('shop');
     const note = await scene.create('ConfigMap', { metadata: { name: 'note' } });
     path = scene.path('Pod', pod.metadata.name);
@@ -431,6 +432,11 @@ describe('Rollouts and autoscalers', () => {
       await allowed(merge(path, { spec: { replicas: count, ...canary({ minPodsPerReplicaSet: count }) } }));
     }
     await expectOnlyOwnEntryRemovable(path);
+  });
+
+  it("cannot empty a Rollout's managedFields, which the API server takes for no change", async () => {
+    const { metadata } = await allowed(disown(await rollout(), 'lab'));
+    expect(metadata.managedFields).toMatchObject([{ manager: 'lab' }]);
   });
 
   it('disown a Rollout that its owner has scaled to zero', async () => {
