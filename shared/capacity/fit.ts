@@ -31,7 +31,9 @@ export class Tally {
 
   /** The forecast for a pod that every node refused. */
   verdict(): Exclude<Fit, { fits: 'yes' }> {
-    const entries = [...this.reasons.values()].filter(({ nodes }) => nodes > 0).sort((a, b) => b.nodes - a.nodes);
+    const entries = [...this.reasons.values()]
+      .filter(({ nodes }) => nodes > 0)
+      .sort((a, b) => b.nodes - a.nodes || (a.reason.one < b.reason.one ? -1 : 1));
     const total = entries.reduce((sum, { nodes }) => sum + nodes, 0);
     const parts = entries.map(({ reason, nodes }) => `${nodes} ${nodes === 1 ? reason.one : reason.many}`);
     const detail = `0/${total} nodes fit: ${parts.join(', ') || 'the cluster has none'}.`;

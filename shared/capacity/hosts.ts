@@ -1,8 +1,8 @@
 /** Nodes and pods, reduced to what scheduling looks at. */
+import { CORDON_TAINT, isNodeReady } from '../objects/nodes.js';
 import type { Labels, Node, Pod, Taint } from '../objects/types.js';
 import { isSidecar, type Resources, requestsOf, resourcesOf } from './resources.js';
 
-export const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 const NOT_READY: Taint = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };
 const ANY_ADDRESS = '0.0.0.0';
 
@@ -36,10 +36,11 @@ export interface Resident extends Footprint {
   terminating: boolean;
 }
 
-export function hostOf({ metadata, spec, status }: Node): Host {
-  const ready = status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
+export function hostOf(node: Node): Host {
+  const { metadata, spec, status } = node;
+  const ready = isNodeReady(node);
   const cordoned = spec.unschedulable ?? false;
-  const taints = [...(spec.taints ?? []), ...(cordoned ? [CORDON] : []), ...(ready ? [] : [NOT_READY])];
+  const taints = [...(spec.taints ?? []), ...(cordoned ? [CORDON_TAINT] : []), ...(ready ? [] : [NOT_READY])];
   return {
     name: metadata.name,
     labels: metadata.labels ?? {},

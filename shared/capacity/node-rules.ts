@@ -1,9 +1,11 @@
 /** The rules that depend on the node alone, not on the pods around it. */
+
+import { CORDON_TAINT } from '../objects/nodes.js';
 import { labelValue, matches, satisfies } from '../objects/selectors.js';
 import { tolerates } from '../objects/tolerations.js';
 import type { Pod, Taint, Volume } from '../objects/types.js';
 import { type Refusal, refusal } from './fit.js';
-import { CORDON, type Host } from './hosts.js';
+import type { Host } from './hosts.js';
 
 export type NodeSelector = NonNullable<NonNullable<Volume['spec']['nodeAffinity']>['required']>;
 type NodeSelectorTerm = NodeSelector['nodeSelectorTerms'][number];
@@ -15,7 +17,7 @@ const NOT_SELECTED = refusal('unsuitable', 'does', 'do', "not match the pod's no
 const NO_VOLUME = refusal('unsuitable', 'is', 'are', "out of reach of the pod's volumes");
 
 export function refuseByNode(pod: Pod, volumes: NodeSelector[], host: Host, leaving: boolean): Refusal | undefined {
-  if ((leaving || host.cordoned) && !tolerates(pod.spec.tolerations, CORDON)) return leaving ? LEAVING : CORDONED;
+  if ((leaving || host.cordoned) && !tolerates(pod.spec.tolerations, CORDON_TAINT)) return leaving ? LEAVING : CORDONED;
   if (!host.ready) return NOT_READY;
   const taint = untoleratedTaint(pod, host);
   if (taint) return refusal('unsuitable', 'has', 'have', `the untolerated taint ${taint.key}`);

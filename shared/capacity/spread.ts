@@ -1,11 +1,13 @@
 /** Topology spread constraints with `DoNotSchedule`. */
+
+import { CORDON_TAINT } from '../objects/nodes.js';
 import { labelValue } from '../objects/selectors.js';
 import { tolerates } from '../objects/tolerations.js';
 import type { Pod } from '../objects/types.js';
 import type { PodRule } from './affinity.js';
 import { answers, byDomain, type Question } from './census.js';
 import { refusal } from './fit.js';
-import { CORDON, type Host } from './hosts.js';
+import type { Host } from './hosts.js';
 import { remember } from './memo.js';
 import { nodeRulesKey, selectsNode, untoleratedTaint } from './node-rules.js';
 import type { Overlay } from './overlay.js';
@@ -48,7 +50,7 @@ function countHosts(hosts: Host[], topologyKey: string): Map<string, number> {
 function spreadRule(pod: Pod, constraint: Constraint, { hosts, sizes }: Domains, overlay: Overlay): PodRule {
   const { topologyKey, maxSkew, minDomains = 1 } = constraint;
   // Unless taints are honoured, a cordoned node still makes a domain, however empty it gets.
-  const dropsLeaving = constraint.nodeTaintsPolicy === 'Honor' && !tolerates(pod.spec.tolerations, CORDON);
+  const dropsLeaving = constraint.nodeTaintsPolicy === 'Honor' && !tolerates(pod.spec.tolerations, CORDON_TAINT);
   const dropped = new Set(dropsLeaving ? [...overlay.leaving].filter((host) => hosts.has(host)) : []);
   const lostDomains = [...countHosts([...dropped], topologyKey)].filter(([domain, lost]) => lost === sizes.get(domain));
   const domainCount = sizes.size - lostDomains.length;
