@@ -4,7 +4,7 @@ import { quote } from './quote.js';
 
 /** A count as a number, or a percentage as text such as `25%`. */
 export function parseAmount(text: string): Amount {
-  const match = /^(\d{1,9}) ?(%?)$/.exec(text.trim());
+  const match = /^(\d{1,9})(?:\.0)? ?(%?)$/.exec(text.trim());
   if (!match) throw new InputError(`${quote(text)} is not a count or a percentage: write a whole one, like 2 or 25%.`);
   return match[2] ? `${Number(match[1])}%` : Number(match[1]);
 }

@@ -12,6 +12,7 @@ import {
   LineCounter,
   type Pair,
   Parser,
+  type YAMLError,
   type YAMLMap,
 } from 'yaml';
 import { InputError, messageOf } from '../contract/errors.js';
@@ -33,6 +34,15 @@ export function invalidPolicy(problems: Problem[]): InputError {
   const hidden = lines.splice(MAX_PROBLEMS_SHOWN).length;
   if (hidden > 0) lines.push(`and ${hidden} more`);
   return new InputError(`The policy is not valid:\n  ${lines.join('\n  ')}`);
+}
+
+/** Undoes what editors and pasting add, keeping the lines. A lone CR would let a first comment hide the whole file. */
+function asYaml(text: string): string {
+  return text
+    .replace(/^\uFEFF/, '')
+    .replace(/\r\n?/g, '\n')
+    .replaceAll('\u00A0', ' ')
+    .replace(/^([ \t]*)\/\//gm, '$1#');
 }
 
 export class Documents {
@@ -61,11 +71,11 @@ export class Documents {
       uniqueKeys: false,
       logLevel: 'error',
     });
-    const documents = [...composer.compose(this.tokens(text.replace(/^\uFEFF/, '')), true)];
-    const errors = documents.flatMap((document) => document.errors);
-    if (errors.length > 0) {
-      throw invalidPolicy(errors.map(({ pos, message }) => ({ line: this.lineAt(pos[0]), message: `${message}.` })));
-    }
+    const documents = [...composer.compose(this.tokens(asYaml(text)), true)];
+    // Syntax errors after the first are mostly its echoes, and any stray text also looks like a long key.
+    const rank = ({ pos, code }: YAMLError): number => 2 * pos[0] + Number(code === 'MULTILINE_IMPLICIT_KEY');
+    const [error] = documents.flatMap(({ errors }) => errors).sort((a, b) => rank(a) - rank(b));
+    if (error) throw invalidPolicy([{ line: this.lineAt(error.pos[0]), message: `${error.message}.` }]);
     this.all = documents.filter(({ contents }) => contents && !(isScalar(contents) && contents.value === null));
     for (const { contents } of this.all) {
       this.anchorSizes.clear();

@@ -16,5 +16,5 @@ export function misspelling(kind: 'key' | 'value', written: string, valid: reado
 }
 
 function simplify(word: string): string {
-  return word.toLowerCase().replace(/[-_ ]/g, '');
+  return word.normalize('NFKC').toLowerCase().replace(/[-_ ]/g, '');
 }

@@ -36,7 +36,7 @@ export function count(least: number): Kind<number> {
   return {
     json: { type: 'integer', minimum: least },
     read: (text) =>
-      /^\d{1,9}$/.test(text.trim()) && Number(text) >= least
+      /^\d{1,9}(\.0)?$/.test(text.trim()) && Number(text) >= least
         ? Number(text)
         : refuse(text, `is not a count: write a whole number, ${least} or more`),
   };

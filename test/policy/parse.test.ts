@@ -101,6 +101,10 @@ describe('a valid policy', () => {
   it.each([
     ['a BOM and CRLF', `\uFEFF${full.replaceAll('\n', '\r\n')}`],
     ['JSON indented with tabs', JSON.stringify(parse(full), null, '\t')],
+    ['CR alone', full.replaceAll('\n', '\r')],
+    ['no-break spaces', full.replaceAll(' ', '\u00A0')],
+    ['JSON with a comment line', `// ours\n${JSON.stringify(parse(full))}`],
+    ['whole numbers with a point', full.replaceAll(': 2\n', ': 2.0\n')],
     ['document markers', `---\n${full}---\n`],
     [
       'other letter case',
@@ -153,6 +157,8 @@ describe('an invalid policy', () => {
   it.each([
     ['version: 2\nnewKey: 1', /:\n {2}line 1: This is a version 2 policy.*upgrade presurge\.$/],
     ['version: one', /not a policy version/],
+    ['mode: ｏｂｓｅｒｖｅ', /Did you mean "observe"/],
+    ['```yaml\nmode: observe\n```', /:\n {2}line 1: [^\n]*`[^\n]*$/],
     ['mode:', /mode: Needs a value/],
     ['mode: [observe]', /Must be a single value/],
     ['observe', /line 1: Must be a mapping/],
