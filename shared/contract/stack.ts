@@ -69,3 +69,6 @@ export interface StackOutput {
   hooks: string[];
   groups: string[];
 }
+
+/** The sweep's answer to the payload `{"check":true}`: the permissions it lacks, or why it cannot ask. */
+export type SweepCheck = { missing: string[] } | { error: string };

@@ -5,7 +5,7 @@ export interface Status {
   code?: number;
   reason?: string;
   message?: string;
-  details?: { causes?: { reason?: string; message?: string }[] };
+  details?: { kind?: string; causes?: { reason?: string; message?: string }[] };
 }
 
 const FIXES: Record<number, string> = {

@@ -1,0 +1,155 @@
+import { messageOf } from '../../shared/contract/errors.js';
+import { plural } from '../../shared/reasons/verdict.js';
+import { type Controls, loadControls } from '../../shared/store/controls.js';
+import { leaseHolder } from '../../shared/store/lease.js';
+import type { Workflow } from '../../shared/workflows/record.js';
+import { hasEnded, isOpen, stateOf } from '../../shared/workflows/state.js';
+import { Board } from '../board.js';
+import { type Connection, connect, deploymentOf } from '../connection.js';
+import type { LetterSummary } from '../dead-letters.js';
+import { EXIT } from '../exit.js';
+import { interruption } from '../interrupt.js';
+import { findWorkflow, lastActivityOf } from '../targets.js';
+import type { CommonOptions, StackOptions } from '../usage/command.js';
+import { LiveView } from '../views/live.js';
+import { note, print } from '../views/output.js';
+import { historyOf, iso, summaryOf, type Viewpoint } from '../views/summary.js';
+import { clock, colors, wrapped } from '../views/text.js';
+import { renderWorkflows } from '../views/workflows.js';
+
+interface Options extends CommonOptions, StackOptions {
+  watch?: boolean;
+  all?: boolean;
+}
+
+const FINISHED_SHOWN = 10;
+const LEASE_CHECK_MS = 2_000;
+
+export async function run([id]: string[], options: Options): Promise<number> {
+  const deadLetters = await readDeadLetters(options);
+  try {
+    const connection = connect(options);
+    const chosen = id === undefined ? undefined : await findWorkflow(connection, id);
+    if (options.watch) return await watch(connection, chosen, options);
+    return await show(connection, chosen, deadLetters, options);
+  } catch (error) {
+    // The dead letters may be all that there is to go on.
+    if (deadLetters)
+      print(options, { error: messageOf(error), deadLetters }, (width) => renderLetters(deadLetters, width));
+    throw error;
+  }
+}
+
+async function show(
+  { kube, records }: Connection,
+  chosen: Workflow | undefined,
+  deadLetters: LetterSummary[] | undefined,
+  options: Options,
+): Promise<number> {
+  const [controls, holder, stored] = await Promise.all([
+    loadControls(kube),
+    leaseHolder(kube),
+    chosen ? undefined : records.list(),
+  ]);
+  const view = { now: kube.now(), isLeaseHeld: holder !== undefined };
+  const workflows = chosen ? [chosen] : shown(stored?.workflows ?? [], options);
+  const summaries = workflows.map((workflow) => summaryOf(workflow, view));
+  const history = chosen && historyOf(chosen).map(({ at, ...entry }) => ({ time: iso(at), ...entry }));
+  const { pausedBy, policyError } = controls;
+  for (const problem of stored?.unreadable ?? []) note(`warning: ${problem}`);
+  print(options, { pausedBy, policyError, workflows: summaries, history, deadLetters }, (width) => [
+    ...renderHolds(controls, width),
+    ...(chosen ? [] : [tallyOf(stored?.workflows ?? []), '']),
+    ...renderWorkflows(workflows, view, width),
+    ...(chosen ? renderHistory(chosen, width) : []),
+    ...(deadLetters ? ['', ...renderLetters(deadLetters, width)] : []),
+  ]);
+  return summaries.some(({ state, stalled }) => state === 'stuck' || stalled) ? EXIT.stuck : EXIT.done;
+}
+
+/** Only looks: it drives nothing. With an id it ends when that workflow does. */
+async function watch({ kube }: Connection, chosen: Workflow | undefined, options: Options): Promise<number> {
+  const stop = interruption();
+  const board = await Board.open(kube, chosen && [chosen.id]);
+  const live = new LiveView(kube, chosen ? 0 : kube.now(), process.stdout);
+  const view: Viewpoint = { now: 0, isLeaseHeld: true };
+  const told = new Map<string, string>();
+  let checkedAt = 0;
+  try {
+    for (; !stop.aborted; await board.next(200)) {
+      view.now = kube.now();
+      if (view.now > checkedAt + LEASE_CHECK_MS) {
+        checkedAt = view.now;
+        view.isLeaseHeld = await leaseHolder(kube).then(Boolean, () => view.isLeaseHeld);
+      }
+      const workflows = shown(board.workflows, options);
+      if (options.output === 'json') for (const workflow of workflows) printChange(told, workflow, view);
+      else live.show(workflows, view.isLeaseHeld);
+      if (chosen && !workflows.some(isOpen)) break;
+    }
+  } finally {
+    live.close();
+    board.close();
+  }
+  const workflows = shown(board.workflows, options);
+  if (options.output !== 'json') print(options, undefined, (width) => renderWorkflows(workflows, view, width));
+  return workflows.some((workflow) => stateOf(workflow) === 'stuck') ? EXIT.stuck : EXIT.done;
+}
+
+function printChange(told: Map<string, string>, workflow: Workflow, view: Viewpoint): void {
+  const line = JSON.stringify(summaryOf(workflow, view));
+  if (told.get(workflow.id) !== line) process.stdout.write(`${line}\n`);
+  told.set(workflow.id, line);
+}
+
+function shown(workflows: Workflow[], { all }: Options): Workflow[] {
+  const newestFirst = workflows.toSorted((a, b) => lastActivityOf(b) - lastActivityOf(a));
+  const isPast = (workflow: Workflow): boolean => hasEnded(workflow) && stateOf(workflow) !== 'stuck';
+  const current = workflows.filter((workflow) => !isPast(workflow));
+  return [...current, ...newestFirst.filter(isPast).slice(0, all ? undefined : FINISHED_SHOWN)];
+}
+
+async function readDeadLetters(options: Options): Promise<LetterSummary[] | undefined> {
+  const deployment = await deploymentOf(options);
+  if (!deployment) return undefined;
+  const { DeadLetters, letterSummaryOf } = await import('../dead-letters.js');
+  const queues = new DeadLetters(deployment.queues, options.region);
+  return (await queues.read().finally(() => queues.close())).map(letterSummaryOf);
+}
+
+function tallyOf(workflows: Workflow[]): string {
+  const states = workflows.map(stateOf);
+  const counts = [...new Set(states)]
+    .sort()
+    .map((state) => `${states.filter((each) => each === state).length} ${state}`);
+  return workflows.length === 0 ? 'No workflows.' : `${plural(workflows.length, 'workflow')}: ${counts.join(', ')}`;
+}
+
+function renderHolds({ pausedBy, policyError, policy }: Controls, width: number): string[] {
+  const holds = [
+    pausedBy && `Planned work is paused by ${pausedBy}. Run \`presurge resume\`.`,
+    policyError,
+    policy.mode === 'observe' && 'The policy is in observe mode: presurge changes nothing.',
+  ];
+  return holds.flatMap((text) => (text ? wrapped(text, '', width).map(colors.yellow) : []));
+}
+
+function renderHistory(workflow: Workflow, width: number): string[] {
+  const lines = historyOf(workflow).flatMap(({ at, stage = '', subject, text }) => {
+    const head = `  ${clock(at)}  ${stage.padEnd(11)}  `;
+    const [first = '', ...rest] = wrapped(subject ? `${subject}: ${text}` : text, ' '.repeat(head.length), width);
+    return [head + first.trimStart(), ...rest];
+  });
+  return ['', 'History', ...lines];
+}
+
+function renderLetters(letters: LetterSummary[], width: number): string[] {
+  if (letters.length === 0) return ['No dead letters.'];
+  return [
+    `${plural(letters.length, 'dead letter')}. \`presurge replay --all --stack NAME\` replays them.`,
+    ...letters.flatMap(({ kind, workflow, node, sentAt, reason }) => [
+      ...wrapped([sentAt, workflow ?? kind, node].filter(Boolean).join(' · '), '  ', width),
+      ...wrapped(reason, '    ', width),
+    ]),
+  ];
+}

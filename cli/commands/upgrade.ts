@@ -1,0 +1,92 @@
+import { InputError } from '../../shared/contract/errors.js';
+import { type Scene, sceneOf } from '../../shared/engine/intake.js';
+import { announceUpgrade, endUpgrade, followUpdate, nodesOf, upgradeOf } from '../../shared/engine/upgrades.js';
+import { MINUTE } from '../../shared/objects/durations.js';
+import type { Node } from '../../shared/objects/types.js';
+import type { Workflow } from '../../shared/workflows/record.js';
+import { isOpen } from '../../shared/workflows/state.js';
+import { openSession, type Session } from '../connection.js';
+import { Driver } from '../driver.js';
+import { EXIT } from '../exit.js';
+import { follow } from '../follow.js';
+import { followUpdateToEnd } from '../updates.js';
+import type { CommonOptions, StackOptions } from '../usage/command.js';
+import { note } from '../views/output.js';
+
+interface Options extends CommonOptions, StackOptions {
+  kubernetesVersion?: string;
+  releaseVersion?: string;
+  launchTemplateVersion?: string;
+  skipAudit?: boolean;
+}
+
+/** If this process dies before the update starts, the guards go after this long. */
+const PENDING_MS = 5 * MINUTE;
+
+export async function run([nodegroup = '']: string[], options: Options): Promise<number> {
+  const session = await openSession(options);
+  const cluster = session.deployment?.cluster ?? options.cluster ?? session.controls.cluster;
+  if (!cluster) throw new InputError("Give the cluster's EKS name with --cluster, or its stack with --stack.");
+  const first = await Driver.start(session);
+  const nodegroups = await first.engine.cloud.nodegroups(cluster);
+  const [running, generations, scene] = await Promise.all([
+    nodegroups.activeUpdate(nodegroup),
+    nodegroups.outdated(),
+    sceneOf(first.engine)(),
+  ]);
+  const { old = [], current = [] } = generations.find((each) => each.nodegroup === nodegroup) ?? {};
+  const nodes = nodesOf(scene, [...old, ...current]);
+  if (nodes.length === 0 && old.length + current.length > 0) {
+    throw new InputError(
+      `None of the instances of ${nodegroup} is a node of the kubeconfig's cluster. Pass the right --context.`,
+    );
+  }
+  if (running) note(`Joining the update of ${nodegroup} that is under way.`);
+  const at = session.kube.now();
+  const updateId = running ?? (await start(session, first, { cluster, nodegroup, scene, nodes }, options));
+  if (typeof updateId === 'number') return updateId;
+  const driver = await Driver.start(session);
+  const update = { kind: 'nodegroup-update', cluster, nodegroup, updateId, at: running ? 0 : at } as const;
+  const taken = await followUpdate(driver.engine, await sceneOf(driver.engine)(), update);
+  return followUpdateToEnd(session, driver, update, 'workflows' in taken ? taken.workflows : []);
+}
+
+/** Returns the update's id, or the exit code if it was not started. */
+async function start(
+  session: Session,
+  driver: Driver,
+  group: { cluster: string; nodegroup: string; scene: Scene; nodes: Node[] },
+  options: Options,
+): Promise<string | number> {
+  const { cluster, nodegroup, scene, nodes } = group;
+  const { engine } = driver;
+  if (scene.controls.policyError) throw new InputError(scene.controls.policyError);
+  note(`Setting guards on ${nodes.length} nodes.`);
+  const upgrade = await upgradeOf(engine, cluster, scene, nodegroup);
+  const pending = await announceUpgrade(engine, scene, nodes, upgrade, engine.kube.now() + PENDING_MS);
+  try {
+    const { isInterrupted } = await follow(session, driver, pending, {
+      isOver: (workflows) => workflows.every(isGuarded),
+    });
+    if (isInterrupted) return await withdraw(session, scene, pending).then(() => EXIT.interrupted);
+    const { kubernetesVersion: version, releaseVersion, launchTemplateVersion } = options;
+    return await (await engine.cloud.nodegroups(cluster)).start(nodegroup, {
+      version,
+      releaseVersion,
+      launchTemplateVersion,
+    });
+  } catch (error) {
+    await withdraw(session, scene, pending);
+    throw error;
+  }
+}
+
+function isGuarded(workflow: Workflow): boolean {
+  const { request, status } = workflow;
+  return !isOpen(workflow) || (request.revision === status.revision && status.verdict.code !== 'planning');
+}
+
+async function withdraw(session: Session, scene: Scene, pending: Workflow[]): Promise<void> {
+  const driver = await Driver.start(session);
+  await follow(session, driver, await endUpgrade(driver.engine, scene, pending, 'the update was not started'));
+}

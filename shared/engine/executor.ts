@@ -1,0 +1,163 @@
+import { HOME_NAMESPACE } from '../contract/names.js';
+import { ApiError } from '../kube/errors.js';
+import type { Mirror } from '../kube/mirror.js';
+import { perform } from '../kube/writes.js';
+import { versionOf } from '../objects/inventory.js';
+import { append } from '../objects/multimap.js';
+import { type Action, keyOfAction } from '../planner/actions.js';
+import type { Memory, Refusal } from '../planner/snapshot.js';
+import { storedSurge, surgeNameOf } from '../store/layout.js';
+import type { Engine } from './engine.js';
+
+/** Nothing queues behind these limits: what is left out is planned again, from a newer state. */
+const MOST_IN_FLIGHT = 48;
+const MOST_PER_LANE = 16;
+const FIRST_BACKOFF_MS = 25;
+const LONGEST_BACKOFF_MS = 2_000;
+const REFUSAL_LIFE_MS = 30_000;
+/** A webhook can accept an eviction and keep the pod, so the acceptance is believed only this long. */
+const TRUST_MS = 10_000;
+const DOUBT_MS = 500;
+const CATCH_UP_MS = 2_000;
+const BUDGET_SETTLE_MS = 200;
+
+/** Carries out the planner's actions and remembers how they went. */
+export class Executor implements Memory {
+  readonly removed = new Map<string, number>();
+  readonly refusals = new Map<string, Refusal & { at: number }>();
+  readonly written = new Set<string>();
+  private readonly lanes = new Map<string, { actions: Action[]; done: Promise<unknown> }>();
+  /** Budgets with an eviction under way. Two at once collide inside the API server, which costs half a second. */
+  private readonly charged = new Set<string>();
+  private readonly backoffs = new Map<string, { failures: number; until: number }>();
+  private inFlight = 0;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly mirror: Mirror,
+    private readonly onChange: () => void,
+  ) {}
+
+  get isIdle(): boolean {
+    return this.lanes.size === 0;
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all([...this.lanes.values()].map(({ done }) => done));
+  }
+
+  /** A workflow must not end while a write may still leave a mark on its node or pods. */
+  isMarking(node: string): boolean {
+    const marks = (action: Action): boolean =>
+      (action.type === 'hand-over' && action.object.spec.nodeName === node) ||
+      (action.type === 'mark-node' && action.object.metadata.name === node);
+    return [...this.lanes.values()].some(({ actions }) => actions.some(marks));
+  }
+
+  /** Starts what can start now, and returns when the first of the actions that are backing off is due. */
+  dispatch(actions: Action[]): number {
+    const now = this.engine.kube.now();
+    for (const [key, { at }] of this.refusals) if (now > at + REFUSAL_LIFE_MS) this.refusals.delete(key);
+    const batches = new Map<string, Action[]>();
+    let retryAt = Number.POSITIVE_INFINITY;
+    for (const action of actions) {
+      const until = this.backoffs.get(keyOfAction(action))?.until ?? 0;
+      if (until > now) retryAt = Math.min(retryAt, until);
+      else if (this.admit(action, batches.get(action.lane)?.length ?? 0)) append(batches, action.lane, action);
+    }
+    for (const [lane, batch] of batches) {
+      const done = Promise.all(batch.map((action) => this.run(action))).finally(() => {
+        this.lanes.delete(lane);
+        this.onChange();
+      });
+      this.lanes.set(lane, { actions: batch, done });
+    }
+    return retryAt;
+  }
+
+  private admit(action: Action, inLane: number): boolean {
+    const budget = action.type === 'evict' ? action.budget : undefined;
+    if (this.lanes.has(action.lane) || this.inFlight >= MOST_IN_FLIGHT || inLane >= MOST_PER_LANE) return false;
+    if (budget && this.charged.has(budget)) return false;
+    if (budget) this.charged.add(budget);
+    this.inFlight++;
+    return true;
+  }
+
+  private async run(action: Action): Promise<void> {
+    const key = keyOfAction(action);
+    try {
+      await this.write(action);
+      this.refusals.delete(key);
+      this.backoffs.delete(key);
+    } catch (error) {
+      this.noteFailure(action, key, error);
+    }
+    if (action.type === 'evict' && action.budget) this.charged.delete(action.budget);
+    this.inFlight--;
+  }
+
+  private async write(action: Action): Promise<void> {
+    const { kube, records } = this.engine;
+    const { mirror } = this;
+    if ('surge' in action) {
+      const map = mirror.inventory.named('ConfigMap', HOME_NAMESPACE, surgeNameOf(action.surge));
+      if (action.type === 'record-surge')
+        return mirror.put('ConfigMap', await records.write(storedSurge(action.surge), map));
+      if (map) await kube.delete('ConfigMap', map, { unchanged: true });
+      return map && mirror.forget('ConfigMap', map.metadata.uid);
+    }
+    const written = await perform(kube, action);
+    if (action.type === 'evict' || action.type === 'delete')
+      this.removed.set(action.object.metadata.uid, kube.now() + TRUST_MS);
+    if (action.type === 'tune') this.written.add(action.object.metadata.uid);
+    if (action.type === 'lift-guard') mirror.forget('PodDisruptionBudget', action.object.metadata.uid);
+    if (action.type === 'evict' && action.budget) await this.budgetSettled(action.budget, action.object.metadata);
+    if (!written) return;
+    const { kind, object, partial } = written;
+    if (!partial) return mirror.put(kind, object);
+    await mirror.until(
+      () => versionOf(mirror.inventory.find(kind, object.metadata.uid) ?? object) >= versionOf(object),
+      CATCH_UP_MS,
+    );
+  }
+
+  /** The disruption controller rewrites the budget after each eviction, and the next one would collide with that. */
+  private budgetSettled(uid: string, pod: { name: string; uid: string }): Promise<void> {
+    const { inventory } = this.mirror;
+    const isSettled = (): boolean => {
+      const evicted = inventory.find('Pod', pod.uid);
+      const isSeen = !evicted || evicted.metadata.deletionTimestamp !== undefined;
+      return isSeen && !inventory.find('PodDisruptionBudget', uid)?.status?.disruptedPods?.[pod.name];
+    };
+    return this.mirror.until(isSettled, BUDGET_SETTLE_MS);
+  }
+
+  private noteFailure(action: Action, key: string, error: unknown): void {
+    const now = this.engine.kube.now();
+    const failures = (this.backoffs.get(key)?.failures ?? 0) + 1;
+    const refusal = refusalFrom(action, error);
+    const backoff = FIRST_BACKOFF_MS * 2 ** (failures + (refusal ? 1 : -1));
+    this.backoffs.set(key, { failures, until: now + Math.min(backoff, LONGEST_BACKOFF_MS) });
+    // With no answer the pod may be on its way, and must not be counted as serving until the watch has had its say.
+    if ((action.type === 'evict' || action.type === 'delete') && !(error instanceof ApiError && error.status < 500)) {
+      this.removed.set(action.object.metadata.uid, now + DOUBT_MS);
+    }
+    if (refusal && refusal.message !== this.refusals.get(key)?.message && !refusal.byBudget) {
+      this.engine.telemetry.log('warn', `${action.type} failed: ${refusal.message}`);
+    }
+    if (refusal) this.refusals.set(key, { ...refusal, at: now });
+  }
+}
+
+/** Undefined for a lost race or a lost answer, which say nothing about the next try. */
+function refusalFrom({ type }: Action, error: unknown): Refusal | undefined {
+  if (!(error instanceof ApiError) || error.status === 404 || error.status === 409) return undefined;
+  // A JSON patch whose test fails has lost a race too.
+  if (type === 'disown' && error.status === 422) return undefined;
+  const causes = error.body.details?.causes?.map(({ reason }) => reason) ?? [];
+  const byBudget =
+    type === 'evict' && (causes.includes('DisruptionBudget') || error.body.details?.kind === 'poddisruptionbudget');
+  const isPassing = byBudget || causes.includes('NamespaceTerminating');
+  return { status: isPassing ? 429 : error.status, message: error.detail, byBudget };
+}

@@ -1,0 +1,145 @@
+/** Follows managed node group updates through the EKS API, and keeps the old nodes' notices in step with them. */
+import pLimit from 'p-limit';
+import type { NodegroupUpdate } from '../notices/signal.js';
+import { resolveAmount } from '../objects/amounts.js';
+import { instanceIdOf, NODEGROUP_LABEL } from '../objects/nodes.js';
+import type { Node } from '../objects/types.js';
+import { nodeMode } from '../policy/scope.js';
+import { type Notice, stands, type Upgrade } from '../workflows/notice.js';
+import type { Workflow } from '../workflows/record.js';
+import { withdrawn, workflowIdOf } from '../workflows/request.js';
+import { isOpen } from '../workflows/state.js';
+import { withNotice } from '../workflows/upkeep.js';
+import { type Change, changeRecord, wake } from './chain.js';
+import type { Engine } from './engine.js';
+import type { Scene, Taken } from './intake.js';
+
+const WRITES_AT_ONCE = 16;
+
+/** Answers the news that an update has begun. */
+export async function followUpdate(engine: Engine, scene: Scene, signal: NodegroupUpdate): Promise<Taken> {
+  const { cluster, nodegroup, updateId, at } = signal;
+  const nodegroups = await engine.cloud.nodegroups(cluster);
+  const { status } = await nodegroups.update(nodegroup, updateId);
+  if (status !== 'InProgress') return { ignored: `the update of ${nodegroup} has ended (${status})` };
+  const { old = [], current = [] } = (await nodegroups.outdated()).find((each) => each.nodegroup === nodegroup) ?? {};
+  // The event can come before EKS has moved the group to its new launch template.
+  const predates = (node: Node): boolean => Date.parse(node.metadata.creationTimestamp ?? '') <= at;
+  const nodes = old.length > 0 ? nodesOf(scene, old) : nodesOf(scene, current).filter(predates);
+  return {
+    workflows: await announceUpgrade(
+      engine,
+      scene,
+      nodes,
+      await upgradeOf(engine, cluster, scene, nodegroup, updateId),
+    ),
+  };
+}
+
+/** Finds updates that no event announced, and withdraws the notices of those that have ended. */
+export async function sweepUpgrades(
+  engine: Engine,
+  cluster: string,
+  scene: Scene,
+  workflows: Workflow[],
+): Promise<void> {
+  const nodegroups = await engine.cloud.nodegroups(cluster);
+  const followed = followedUpdates(workflows, engine.kube.now());
+  const active = new Map<string, string>();
+  for (const [updateId, { nodegroup, members }] of followed) {
+    const { status } = await nodegroups.update(nodegroup, updateId);
+    if (status === 'InProgress') active.set(nodegroup, updateId);
+    else await endUpgrade(engine, scene, members, `the update of ${nodegroup} ended (${status})`);
+  }
+  for (const { nodegroup, old, current } of await nodegroups.outdated()) {
+    const updateId = active.get(nodegroup) ?? (old.length > 0 ? await nodegroups.activeUpdate(nodegroup) : undefined);
+    if (!updateId) continue;
+    const covered = new Set(followed.get(updateId)?.members.map(({ node }) => node.instanceId));
+    const [oldNodes = [], newNodes = []] = [old, current].map((ids) =>
+      nodesOf(
+        scene,
+        ids.filter((id) => !covered.has(id)),
+      ),
+    );
+    if (oldNodes.length + newNodes.length === 0) continue;
+    const upgrade = await upgradeOf(engine, cluster, scene, nodegroup, updateId);
+    await announceUpgrade(engine, scene, oldNodes, upgrade);
+    await announceUpgrade(engine, scene, newNodes, { ...upgrade, isNew: true });
+  }
+}
+
+export async function upgradeOf(
+  engine: Engine,
+  cluster: string,
+  scene: Scene,
+  nodegroup: string,
+  updateId?: string,
+): Promise<Upgrade> {
+  const { maxUnavailable } = await (await engine.cloud.nodegroups(cluster)).describe(nodegroup);
+  return {
+    nodegroup,
+    updateId,
+    parallel: Math.max(1, resolveAmount(maxUnavailable, nodesIn(scene, nodegroup).length, 'up')),
+  };
+}
+
+function nodesIn({ nodes }: Scene, nodegroup: string): Node[] {
+  return nodes.filter(({ metadata }) => metadata.labels?.[NODEGROUP_LABEL] === nodegroup);
+}
+
+/** Gives each node the update's notice, in place of the one that stood for it before it had an id. */
+export function announceUpgrade(
+  engine: Engine,
+  scene: Scene,
+  nodes: Node[],
+  upgrade: Upgrade,
+  expiresAt?: number,
+): Promise<Workflow[]> {
+  const now = engine.kube.now();
+  const key = `upgrade:${upgrade.updateId ?? `pending-${now}`}`;
+  const notice = { key, trigger: 'upgrade', response: upgrade.isNew ? 'assist' : 'drain', upgrade, expiresAt } as const;
+  const isOutdated = (other: Notice): boolean => other.trigger === 'upgrade' && other.key !== key;
+  const inScope = nodes.filter(({ metadata }) => nodeMode(scene.controls.policy, metadata.labels) !== 'ignore');
+  return changeAll(
+    engine,
+    inScope.map((node) => [
+      workflowIdOf(node.metadata.uid),
+      (before) => withdrawn(withNotice(before, node, notice, now), isOutdated, 'the update began', now),
+    ]),
+  );
+}
+
+/** A node that is gone keeps its record as it ended. One that stays is handed back. */
+export function endUpgrade(engine: Engine, { nodes }: Scene, workflows: Workflow[], why: string): Promise<Workflow[]> {
+  const present = new Set(nodes.map(({ metadata }) => metadata.uid));
+  const ended: Change = (before) =>
+    before && withdrawn(before, ({ trigger }) => trigger === 'upgrade', why, engine.kube.now());
+  return changeAll(
+    engine,
+    workflows.filter(({ node }) => present.has(node.uid)).map(({ id }) => [id, ended]),
+  );
+}
+
+async function changeAll(engine: Engine, changes: [string, Change][]): Promise<Workflow[]> {
+  const changed = await pLimit(WRITES_AT_ONCE).map(changes, ([id, change]) => changeRecord(engine, id, change));
+  const workflows = changed.filter((workflow) => workflow !== undefined);
+  await wake(engine, workflows.filter(isOpen));
+  return workflows;
+}
+
+function followedUpdates(workflows: Workflow[], now: number): Map<string, { nodegroup: string; members: Workflow[] }> {
+  const updates = new Map<string, { nodegroup: string; members: Workflow[] }>();
+  for (const workflow of workflows) {
+    const upgrade = workflow.request.notices.find((notice) => notice.upgrade?.updateId && stands(notice, now))?.upgrade;
+    if (!upgrade?.updateId) continue;
+    const update = updates.get(upgrade.updateId) ?? { nodegroup: upgrade.nodegroup, members: [] };
+    update.members.push(workflow);
+    updates.set(upgrade.updateId, update);
+  }
+  return updates;
+}
+
+export function nodesOf({ nodes }: Scene, instanceIds: string[]): Node[] {
+  const ids = new Set(instanceIds);
+  return nodes.filter((node) => ids.has(instanceIdOf(node) ?? ''));
+}

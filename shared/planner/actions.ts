@@ -1,0 +1,44 @@
+import type { Budget, KubeObject, Node, Pod } from '../objects/types.js';
+import type { Field, Surge, TunableKind } from '../surge/record.js';
+import type { Reference } from '../workloads/group.js';
+
+/** All of presurge's marks on a node. A missing one is taken off, if it is ours. */
+export interface Marks {
+  workflow?: string;
+  cordon?: boolean;
+  taint?: 'NoSchedule' | 'PreferNoSchedule';
+  excluded?: boolean;
+}
+
+export interface Guard {
+  namespace: string;
+  name: string;
+  owner: Reference;
+  selector: Budget['spec']['selector'];
+  minAvailable: number;
+}
+
+/** Every write that presurge makes to a cluster outside its own namespace, and to its surge records. */
+export type Write =
+  | { type: 'mark-node'; object: Node; marks: Marks }
+  | { type: 'hand-over'; object: Pod; to: Reference }
+  | { type: 'hand-back'; object: Pod }
+  | { type: 'evict'; object: Pod; graceSeconds?: number; budget?: string }
+  | { type: 'delete'; object: Pod; graceSeconds: number }
+  | { type: 'tune'; kind: TunableKind; object: KubeObject; values: Partial<Record<Field, number | null>> }
+  | { type: 'disown'; kind: TunableKind; object: KubeObject }
+  | { type: 'record-surge' | 'forget-surge'; surge: Surge }
+  | { type: 'set-guard'; guard: Guard; object?: Budget }
+  | { type: 'lift-guard'; object: Budget };
+
+/** While a lane's writes are under way, its next ones wait: they were planned from a state that is about to change. */
+export type Action = Write & { lane: string };
+
+export function keyOf(type: Write['type'], uid: string): string {
+  return `${type}/${uid}`;
+}
+
+export function keyOfAction(write: Write): string {
+  if ('surge' in write) return keyOf(write.type, write.surge.workload.uid);
+  return keyOf(write.type, write.type === 'set-guard' ? write.guard.owner.uid : write.object.metadata.uid);
+}

@@ -1,0 +1,115 @@
+import { describeRule, extraNeeded } from '../budgets/arithmetic.js';
+import { plural, type Verdict, verdict } from '../reasons/verdict.js';
+import { writerOf } from '../surge/knobs.js';
+import type { Move } from '../workflows/record.js';
+import { type Departure, isUrgent } from './departure.js';
+import { finalDiagnosis } from './diagnosis.js';
+import { type Front, isSurging, type Leaver, leaversOf, leavesFreely, type Share, waitLimit } from './front.js';
+import { chooseMethod, MOST_EXTRA_FOR_BUDGET } from './method.js';
+import type { Pass } from './pass.js';
+import { waveOf } from './profile.js';
+
+/** Settles the front's method, which of its pods want a replacement, and how many should run at once. */
+export function settleDemand(pass: Pass, front: Front, standby: Departure | undefined): void {
+  for (const share of front.shares) {
+    noteProgress(pass, share);
+    share.move.refused = { ...refusalsOf(pass, front), ...share.move.refused };
+    share.move.gaveUp = isUrgent(share.departure) ? undefined : (share.move.gaveUp ?? reasonToGiveUp(pass, share));
+  }
+  const wanted = leaversOf(front).filter((leaver) => wantsReplacement(pass, leaver, standby));
+  const urgent = wanted.filter(({ share }) => isUrgent(share.departure)).length;
+  const { profile } = front;
+  const wave = Math.max(Math.min(urgent, waveOf(profile, true)), Math.min(wanted.length, waveOf(profile, false)));
+  front.choice = chooseMethod(profile, wave, Object.assign({}, ...front.shares.map(({ move }) => move.refused)));
+  if (front.choice.method === 'evict' || wanted.length === 0) return;
+  front.impasse = checkBudgets(pass, front, wave, urgent > 0);
+  // Under a deadline the pod goes whatever its budget says, so it still gets a replacement first.
+  if (front.impasse && urgent === 0) return;
+  for (const leaver of wanted) leaver.wanted = true;
+  const forBudget = Math.max(...front.shares.map(({ move }) => move.budgetExtra ?? 1));
+  front.extra = front.choice.method === 'handover' ? wave : Math.max(wave + shortfallOf(front), forBudget);
+}
+
+/** Pods that `minPods` asks for beyond the count. Only a raised count can supply them. */
+export function shortfallOf({ choice, profile, shares }: Front): number {
+  if (choice.method !== 'replicas' || profile.owner.kind === 'Rollout') return 0;
+  if (shares.some(({ departure }) => isUrgent(departure))) return 0;
+  return Math.max(0, (profile.settings.minPods ?? 0) - profile.count);
+}
+
+/** A pause stops new surges. One that has begun is seen through, and another drainer is not left waiting. */
+export function isPaused(pass: Pass, { departure, move }: Share): boolean {
+  const isPressed =
+    isUrgent(departure) || departure.intent?.response === 'assist' || departure.status.upgrade?.promoted;
+  return pass.snapshot.pausedBy !== undefined && !isPressed && move.step === 'plan';
+}
+
+function wantsReplacement(pass: Pass, leaver: Leaver, standby: Departure | undefined): boolean {
+  const { share, stopping, due, returned, restraint } = leaver;
+  const { departure, move } = share;
+  if (stopping || due || returned || leavesFreely(pass, leaver)) return false;
+  if (departure.mode === 'guarding') return departure === standby;
+  if (departure.mode !== 'moving' || departure.intent?.response === 'hold') return false;
+  if (isUrgent(departure)) return true;
+  if (move.gaveUp || isPaused(pass, share)) return false;
+  return !restraint || (restraint.verdict.code === 'do-not-evict' && isOthersToEvict(departure));
+}
+
+/** Another drainer is at work on the node, and it takes no notice of annotations. */
+export function isOthersToEvict({ intent, status }: Departure): boolean {
+  return intent?.response === 'assist' || status.upgrade?.promoted === true;
+}
+
+function noteProgress(pass: Pass, { front, move }: Share): void {
+  const left = leaversOf(front).filter(({ stopping }) => !stopping).length;
+  const [at, before] = move.progress;
+  move.progress = [left < before ? pass.now : at, left];
+}
+
+function refusalsOf(pass: Pass, front: Front): Move['refused'] {
+  const { workload, scaler, knobs } = front.profile;
+  const refused: Move['refused'] = {};
+  const raising = [pass.denialOf('record-surge', workload.uid), pass.denialOf('tune', workload.uid)];
+  const raise = [...raising, scaler && pass.denialOf('tune', scaler.object.metadata.uid)].find(Boolean);
+  if (raise) refused.replicas = verdict('write-refused', `Raising the count was refused: ${raise.message}`);
+  // An autoscaler that goes past the raised floor is no rival: the surge starts over from its count.
+  const isRaisedFloor = knobs.some(({ knob }) => knob.field === 'floor');
+  const taken = knobs.filter(({ hold, knob }) => hold === 'lost' && !(isRaisedFloor && knob.field === 'replicas'));
+  const writer = taken.map(writerOf).find(Boolean);
+  if (writer) refused.replicas = verdict('count-contested', `${writer} wrote the count during the surge.`);
+  const handover = leaversOf(front)
+    .map(({ pod }) => pass.denialOf('hand-over', pod.metadata.uid))
+    .find(Boolean);
+  if (handover) refused.handover = verdict('write-refused', `The handover was refused: ${handover.message}`);
+  return refused;
+}
+
+function reasonToGiveUp(pass: Pass, share: Share): Verdict | undefined {
+  const { departure, move, leavers } = share;
+  if (departure.mode !== 'moving') return undefined;
+  const returned = leavers.find((leaver) => leaver.returned && !leaver.stopping);
+  if (returned) return cameBack(returned);
+  const isWaiting = (move.step === 'surge' || move.step === 'await-ready') && move.verdict.code !== 'settling';
+  return isWaiting && pass.reached(waitLimit(pass, share, move.step)) ? finalDiagnosis(pass, share) : undefined;
+}
+
+export function cameBack({ pod }: Leaver): Verdict {
+  return verdict('tolerates-cordon', `${pod.metadata.name} tolerates the cordon and was scheduled onto the same node.`);
+}
+
+/** Worked out before the surge, because the surge itself changes the budget's numbers. */
+function checkBudgets(pass: Pass, front: Front, wave: number, urgent: boolean): Verdict | undefined {
+  const { profile, choice, shares } = front;
+  if (isSurging(pass, profile)) return undefined;
+  const raises = choice.method === 'replicas';
+  const limit = raises ? Math.min(waveOf(profile, urgent) + shortfallOf(front), MOST_EXTRA_FOR_BUDGET) : wave;
+  for (const budget of profile.budgets) {
+    const needed = extraNeeded(budget, profile.count, raises, limit);
+    if (needed === undefined) {
+      const message = `The ${describeRule(budget)} allows no eviction even with ${plural(limit, 'extra pod')}.`;
+      return verdict('budget-unsatisfiable', message);
+    }
+    if (needed > 1) for (const { move } of shares) move.budgetExtra = needed;
+  }
+  return undefined;
+}

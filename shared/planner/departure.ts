@@ -1,0 +1,160 @@
+import { isNodeReady } from '../objects/nodes.js';
+import { graceSecondsOf, isHandedOver, staysOnNode } from '../objects/pods.js';
+import type { Node, Pod } from '../objects/types.js';
+import type { Policy } from '../policy/policy.js';
+import { nodeMode } from '../policy/scope.js';
+import { type Verdict, verdict } from '../reasons/verdict.js';
+import { type Intent, intentOf } from '../workflows/intent.js';
+import { isActive, nextChange, VOID_AFTER_MS } from '../workflows/notice.js';
+import type { Ending, Move, Status, Workflow } from '../workflows/record.js';
+import { wasUncordonedByHand } from './marks.js';
+import type { Pass } from './pass.js';
+
+/**
+ * `held`: the brakes keep it waiting. `guarding`: it waits for its turn in an upgrade. `observing`: it only records.
+ * `undoing`: its outcome is decided.
+ */
+export type Mode = 'held' | 'guarding' | 'observing' | 'moving' | 'undoing';
+
+/** One open workflow, as one pass sees it. */
+export interface Departure {
+  workflow: Workflow;
+  /** The status being worked out. */
+  status: Status;
+  policy: Policy;
+  /** Undefined once that very Node is gone. */
+  node: Node | undefined;
+  intent: Intent | undefined;
+  mode: Mode;
+  /** Why it is held or guarding. */
+  hold?: Verdict;
+  /** In an upgrade: new nodes are there, or EKS has begun. */
+  underway?: boolean;
+  /** The brakes let it go in this pass, too late for its pods to be planned. */
+  justStarted?: boolean;
+  /** Time limits run from here. */
+  clockStart: number;
+  timeoutAt: number | undefined;
+  /** The machine is gone, or was due to be and no longer answers. */
+  isGone: boolean;
+  /** Nothing on it is serving, and nothing on it will finish stopping. */
+  isDead: boolean;
+}
+
+const MAX_MARGIN_MS = 5_000;
+
+/** Undefined until its node has been read. */
+export function departureOf(pass: Pass, workflow: Workflow): Departure | undefined {
+  const { name, uid } = workflow.node;
+  if (pass.lacks({ kind: 'Node', name })) return undefined;
+  const node = pass.inventory.find('Node', uid);
+  const policy = pass.snapshot.policyFor(workflow);
+  const intent = intentOf(workflow, node, pass.now);
+  pass.reached(nextChange(workflow.request.notices, pass.now));
+  if (intent?.deadline) pass.reached(intent.deadline + VOID_AFTER_MS + 1);
+  const status = statusForRequest(workflow, intent);
+  const isSilent = !node || !isNodeReady(node);
+  const isGone = !node || (intent?.machineGone ?? false) || (pass.reached(intent?.deadline) && isSilent);
+  const clockStart = clockStartOf(pass, workflow, status);
+  const timeoutAt = timeoutOf(pass, { intent, policy, status }, clockStart);
+  const departure: Departure = {
+    ...{ workflow, status, policy, node, intent, clockStart, timeoutAt, isGone },
+    isDead: isGone || isSilent,
+    mode: status.state === 'running' ? 'moving' : 'held',
+  };
+  const isObserved = node !== undefined && isObserving(pass, policy, node);
+  if (isObserved && intent && status.state !== 'running') return { ...departure, mode: 'observing' };
+  const ending = status.ending ?? endingOf(pass, departure, isObserved);
+  return ending ? { ...departure, mode: 'undoing', status: { ...status, ending } } : departure;
+}
+
+/** The pods that have to leave. Once the Node is gone its name may be another's, so only known pods count. */
+export function podsToMove(pass: Pass, { workflow, node, status }: Departure): Pod[] {
+  const pods = pass.inventory.podsOn(workflow.node.name).filter((pod) => !staysOnNode(pod));
+  if (node) return pods;
+  const known = new Set(
+    status.moves.flatMap(({ receipt }) => receipt.pods.filter(({ old }) => old).map(({ uid }) => uid)),
+  );
+  const hasSuccessor = pass.inventory.named('Node', undefined, workflow.node.name) !== undefined;
+  return pods.filter((pod) => known.has(pod.metadata.uid) || (!hasSuccessor && isHandedOver(pod)));
+}
+
+/** The deadline, less the pod's grace period (which gets at most half of the notice), less a margin. */
+export function cutOffOf({ deadline, noticeMs }: Pick<Intent, 'deadline' | 'noticeMs'>, pod: Pod): number | undefined {
+  if (deadline === undefined) return undefined;
+  return deadline - Math.min(graceSecondsOf(pod) * 1000, noticeMs / 2) - Math.min(MAX_MARGIN_MS, noticeMs / 10);
+}
+
+export function isUrgent({ intent }: Departure): boolean {
+  return intent?.deadline !== undefined;
+}
+
+/** Earliest deadline first, then whichever began first. */
+export function byUrgency(a: Departure, b: Departure): number {
+  const last = Number.MAX_SAFE_INTEGER;
+  return (
+    (a.intent?.deadline ?? last) - (b.intent?.deadline ?? last) ||
+    (a.status.startedAt ?? last) - (b.status.startedAt ?? last) ||
+    (a.workflow.id < b.workflow.id ? -1 : 1)
+  );
+}
+
+/** The cluster's `observe` is the kill switch, so a policy file cannot override it. */
+function isObserving(pass: Pass, policy: Policy, { metadata }: Node): boolean {
+  return [policy, pass.snapshot.policyFor()].some((each) => nodeMode(each, metadata.labels) === 'observe');
+}
+
+/** A new request voids a decided outcome, and after an end it starts a new run, planned afresh. */
+function statusForRequest({ request, status }: Workflow, intent: Intent | undefined): Status {
+  const asked = intent && { trigger: intent.trigger, response: intent.response, deadline: intent.deadline };
+  if (request.revision === status.revision) return { ...status, ...asked };
+  const next = { ...status, ...asked, revision: request.revision, ending: undefined };
+  if (status.state === 'running' || status.state === 'queued') return next;
+  const wasReleased = status.verdict.code === 'released' || status.verdict.code === 'observed';
+  const restart = { cordoned: undefined, excludedAt: undefined, emptyAt: undefined };
+  if (!wasReleased || !intent) return { ...next, ...restart, moves: status.moves.map(forNewRun) };
+  const past = { startedAt: undefined, endedAt: undefined, missedDeadline: undefined, upgrade: undefined };
+  return { ...next, ...restart, ...past, moves: [], volumes: [], unobserved: [] };
+}
+
+function forNewRun(move: Move): Move {
+  return move.step === 'finish' ? move : { ...move, step: 'plan', gaveUp: undefined, refused: {} };
+}
+
+function clockStartOf(pass: Pass, { request }: Workflow, status: Status): number {
+  const voided = request.notices
+    .filter((notice) => isActive(notice, pass.now))
+    .map(({ deadline }) => (deadline ?? Number.POSITIVE_INFINITY) + VOID_AFTER_MS)
+    .filter((at) => at <= pass.now);
+  return Math.max(status.startedAt ?? 0, request.log.at(-1)?.at ?? 0, pass.snapshot.resumedAt ?? 0, ...voided);
+}
+
+function timeoutOf(
+  pass: Pass,
+  { intent, policy, status }: Pick<Departure, 'intent' | 'policy' | 'status'>,
+  clockStart: number,
+): number | undefined {
+  if (!intent) return undefined;
+  if (intent.deadline !== undefined) return Math.max(intent.deadline, clockStart) + policy.drain.timeout;
+  const isTicking = status.state === 'running' && !pass.snapshot.pausedBy;
+  // A person is waiting at a terminal, so their drain times out even while it is held.
+  if (!isTicking && intent.trigger !== 'manual') return undefined;
+  return (
+    clockStart +
+    (intent.response === 'assist' ? policy.signals.assistTimeout : (intent.timeout ?? policy.drain.timeout))
+  );
+}
+
+/** Ends that come from outside. Those that follow from the pods' fates are decided after them. */
+function endingOf(pass: Pass, departure: Departure, isObserved: boolean): Ending | undefined {
+  const { workflow, status, intent, node } = departure;
+  const { abortedBy } = workflow.request;
+  const ending = (state: Ending['state'], why: Verdict): Ending => ({ state, verdict: why, at: pass.now });
+  if (abortedBy) return ending('aborted', verdict('aborted', `Aborted by ${abortedBy}.`));
+  if (!intent) return ending('done', verdict('released'));
+  if (isObserved) return ending('aborted', verdict('observed'));
+  if (node && status.cordoned && !isUrgent(departure) && wasUncordonedByHand(node)) {
+    return ending('aborted', verdict('aborted', 'Someone uncordoned the node.'));
+  }
+  return undefined;
+}

@@ -1,0 +1,203 @@
+import { allowedWhenWhole, describeRule } from '../budgets/arithmetic.js';
+import type { Trial } from '../capacity/forecast.js';
+import { resolveAmount } from '../objects/amounts.js';
+import { controllerOf } from '../objects/owners.js';
+import type { Pod } from '../objects/types.js';
+import { plural, type Verdict, verdict } from '../reasons/verdict.js';
+import type { Step } from '../workflows/record.js';
+import { cameBack, isOthersToEvict, isPaused } from './demand.js';
+import { isUrgent } from './departure.js';
+import { diagnose } from './diagnosis.js';
+import {
+  type Fate,
+  type Front,
+  isServing,
+  isSurging,
+  type Leaver,
+  leaversOf,
+  leavesFreely,
+  waitLimit,
+} from './front.js';
+import type { Pass } from './pass.js';
+import { userBudgetsOver } from './profile.js';
+import { dependablePods, surplusOf } from './surplus.js';
+
+/** What the front can still spare, as its pods are gone through in order. */
+interface Ledger {
+  dependable: Set<Pod>;
+  surplus: number;
+  /** The forecast's bookings for pods that move without a surge. Undefined until the cluster has been read. */
+  trial: () => Trial | undefined;
+}
+
+type Rule = (pass: Pass, leaver: Leaver, ledger: Ledger) => Fate | undefined;
+
+/** The first rule with an answer decides. */
+const RULES: Rule[] = [stopping, notMoving, due, returned, restrained, unready, paused, gaveUp, surged, cannotSurge];
+
+/** How long past its grace period a pod is waited for. */
+const STOP_SLACK_MS = 60_000;
+
+export function settleFates(pass: Pass, front: Front, trial: Ledger['trial']): void {
+  const dependable = dependablePods(pass, front);
+  const ledger: Ledger = { dependable, surplus: surplusOf(pass, front, dependable), trial };
+  for (const leaver of leaversOf(front)) {
+    for (const rule of RULES) leaver.fate ??= rule(pass, leaver, ledger);
+  }
+}
+
+/** Under a deadline nothing is blocked for good: the pod waits for its cut-off. */
+export function blocked({ cutOffAt }: Leaver, step: Step, why: Verdict): Fate {
+  return cutOffAt === undefined ? { step, verdict: why, blocked: true } : { step, verdict: why, until: cutOffAt };
+}
+
+/** A wait that becomes a block when its limit passes. */
+export function waiting(pass: Pass, leaver: Leaver, why: Verdict): Fate {
+  const until = leaver.cutOffAt ?? waitLimit(pass, leaver.share, 'evict');
+  return pass.reached(until) ? blocked(leaver, 'evict', why) : { step: 'evict', verdict: why, until };
+}
+
+function clear({ pod }: Leaver): Fate {
+  return { step: 'evict', verdict: verdict('evicting', `Evicting ${pod.metadata.name}.`), clear: true };
+}
+
+function stopping(pass: Pass, { pod, stopping, share: { departure } }: Leaver): Fate | undefined {
+  if (!stopping) return undefined;
+  const { deletionTimestamp, name } = pod.metadata;
+  const until = deletionTimestamp
+    ? Math.min(Date.parse(deletionTimestamp) + STOP_SLACK_MS, departure.intent?.deadline ?? Number.MAX_SAFE_INTEGER)
+    : undefined;
+  if (until !== undefined && (departure.isDead || pass.reached(until)))
+    return { step: 'finish', verdict: verdict('moved') };
+  return { step: 'evict', verdict: verdict('stopping', `${name} is shutting down.`), until };
+}
+
+function notMoving(_: Pass, { share: { departure, move, front }, wanted, restraint }: Leaver): Fate | undefined {
+  if (departure.mode === 'observing') {
+    const obstacle = restraint?.verdict ?? (front.choice.impossible ? front.choice.why : undefined);
+    return { step: 'plan', verdict: obstacle ?? verdict('observed', front.choice.why.message), blocked: true };
+  }
+  if (departure.mode === 'undoing') return { step: move.step, verdict: move.verdict, blocked: true };
+  const isIdle = departure.mode === 'guarding' ? !wanted : departure.intent?.response === 'hold';
+  return isIdle ? { step: 'plan', verdict: verdict('awaiting-drainer'), blocked: true } : undefined;
+}
+
+function due(_: Pass, leaver: Leaver): Fate | undefined {
+  return leaver.due ? clear(leaver) : undefined;
+}
+
+function returned(_: Pass, leaver: Leaver): Fate | undefined {
+  return leaver.returned ? { step: 'await-ready', verdict: cameBack(leaver), blocked: true } : undefined;
+}
+
+function restrained(pass: Pass, leaver: Leaver): Fate | undefined {
+  const { restraint, cutOffAt, wanted, share } = leaver;
+  if (!restraint || (wanted && cutOffAt === undefined)) return undefined;
+  if (restraint.until === undefined) return blocked(leaver, wanted ? 'evict' : 'plan', restraint.verdict);
+  pass.reached(restraint.until);
+  const until = Math.min(restraint.until, cutOffAt ?? share.departure.timeoutAt ?? restraint.until);
+  return { step: 'plan', verdict: restraint.verdict, until };
+}
+
+function unready(pass: Pass, leaver: Leaver): Fate | undefined {
+  if (!leavesFreely(pass, leaver)) return undefined;
+  return leaver.share.departure.intent?.response === 'assist' ? forOthers(leaver) : clear(leaver);
+}
+
+function paused(pass: Pass, { share }: Leaver): Fate | undefined {
+  if (share.departure.mode !== 'moving' || !isPaused(pass, share)) return undefined;
+  return { step: 'plan', verdict: verdict('paused', `Paused by ${pass.snapshot.pausedBy}.`) };
+}
+
+/** Only when the old pod itself was in the way may one pod go first, and only from a workload that is whole. */
+function gaveUp(pass: Pass, leaver: Leaver, ledger: Ledger): Fate | undefined {
+  const { move, front, departure } = leaver.share;
+  if (!move.gaveUp) return undefined;
+  const { profile } = front;
+  const mayFallBack = move.gaveUp.code === 'old-pod-in-the-way' && departure.intent?.response === 'drain';
+  const keeps = profile.count > Math.max(1, profile.settings.minPods ?? 1);
+  const isAllowed = profile.budgets.every((budget) => allowedWhenWhole(budget, profile.count) > 0);
+  if (!mayFallBack || !keeps || !isAllowed) return blocked(leaver, 'await-ready', move.gaveUp);
+  // An unready surge pod uses up budget, so it has to be gone first.
+  if (isSurging(pass, profile) || profile.members.filter((pod) => !pass.isStopping(pod)).length > profile.count) {
+    return { step: 'restore', verdict: move.gaveUp };
+  }
+  if (ledger.dependable.size < profile.count) return waiting(pass, leaver, move.gaveUp);
+  ledger.dependable.delete(leaver.pod);
+  return clear(leaver);
+}
+
+function surged(pass: Pass, leaver: Leaver, ledger: Ledger): Fate | undefined {
+  const { share, wanted, pod, cutOffAt, restraint } = leaver;
+  const { front, departure } = share;
+  if (front.impasse && !wanted) return blocked(leaver, 'plan', front.impasse);
+  if (!wanted) return undefined;
+  const cost = ledger.dependable.has(pod) ? 1 : 0;
+  if (ledger.surplus >= cost) {
+    const isOurs = departure.mode === 'moving' && departure.intent?.response !== 'assist';
+    if (!isOurs || (restraint && isOthersToEvict(departure))) return forOthers(leaver);
+    ledger.surplus -= cost;
+    return clear(leaver);
+  }
+  const step = isSurging(pass, front.profile) ? 'await-ready' : 'surge';
+  const until = departure.mode === 'moving' ? (cutOffAt ?? waitLimit(pass, share, step)) : undefined;
+  pass.reached(until);
+  return { step, verdict: diagnose(pass, front), until };
+}
+
+function forOthers({ pod, share }: Leaver): Fate {
+  const why = verdict('awaiting-drainer', `${pod.metadata.name} can be evicted now.`);
+  return { step: 'evict', verdict: why, until: share.departure.timeoutAt };
+}
+
+function cannotSurge(pass: Pass, leaver: Leaver, ledger: Ledger): Fate {
+  const { front, departure, move } = leaver.share;
+  const { profile, choice } = front;
+  if (choice.impossible || departure.intent?.response !== 'drain') return blocked(leaver, 'plan', choice.why);
+  const refusal = budgetThatNeverAllows(pass, leaver);
+  if (refusal) return blocked(leaver, 'plan', refusal);
+  if (choice.why.code === 'not-replaced' || !isServing(leaver)) return clear(leaver);
+  const count = profile.owner.set ? profile.count : move.count;
+  const { minPods = 0, maxUnavailable } = profile.settings;
+  if (count <= minPods && !isUrgent(departure)) {
+    return blocked(
+      leaver,
+      'plan',
+      verdict('below-minimum', `One eviction would leave fewer than ${plural(minPods, 'pod')}.`),
+    );
+  }
+  const others = ledger.dependable.size - (ledger.dependable.has(leaver.pod) ? 1 : 0);
+  const keep = Math.max(count - resolveAmount(maxUnavailable, count, 'up'), isUrgent(departure) ? 0 : minPods);
+  if (others < keep)
+    return waiting(pass, leaver, verdict('awaiting-siblings', `${others} of its ${count} pods would be left serving.`));
+  const homeless = lackOfPlace(pass, leaver, ledger);
+  if (homeless) return homeless;
+  ledger.dependable.delete(leaver.pod);
+  return clear(leaver);
+}
+
+/** An operator may answer the cordon, or the refused eviction, by making room, so its pods are tried all the same. */
+function budgetThatNeverAllows(pass: Pass, { pod, share }: Leaver): Verdict | undefined {
+  const { owner, count } = share.front.profile;
+  if (owner.kind === 'Unknown' || (owner.object && controllerOf(owner.object))) return undefined;
+  const budget = userBudgetsOver(pass, pod).find((each) => allowedWhenWhole(each, count) === 0);
+  const why = share.front.choice.why.message;
+  return (
+    budget &&
+    verdict('budget-unsatisfiable', `The ${describeRule(budget)} allows no eviction of ${pod.metadata.name}. ${why}`)
+  );
+}
+
+function lackOfPlace(pass: Pass, leaver: Leaver, ledger: Ledger): Fate | undefined {
+  const { pod } = leaver;
+  const fit = ledger.trial()?.place(pod, { overlap: false });
+  if (!fit) return { step: 'plan', verdict: verdict('planning') };
+  if (fit.fits === 'no')
+    return waiting(
+      pass,
+      leaver,
+      verdict('no-capacity', `${pod.metadata.name} would have nowhere to go: ${fit.detail}`),
+    );
+  if (fit.fits === 'unknown' || fit.node !== pod.spec.nodeName) return undefined;
+  return blocked(leaver, 'plan', verdict('tolerates-cordon', `${pod.metadata.name} would come back to the same node.`));
+}

@@ -1,0 +1,107 @@
+import { isGuard } from '../budgets/arithmetic.js';
+import { GUARD_LABEL, GUARD_NAME_PREFIX } from '../contract/names.js';
+import type { Need } from '../objects/inventory.js';
+import { isActive } from '../workflows/notice.js';
+import { isOpen } from '../workflows/state.js';
+import type { Guard } from './actions.js';
+import type { Departure } from './departure.js';
+import { type Front, laneOf, leaversOf } from './front.js';
+import type { Pass } from './pass.js';
+import { floorOf } from './surplus.js';
+
+const GUARDS: Need = { kind: 'PodDisruptionBudget', selector: GUARD_LABEL };
+/** The part of the limit for which guards stand aside: long enough for the other drainer to try again. */
+const BREATHER_SHARE = 1 / 12;
+
+/** Sets a temporary budget wherever another drainer could evict ahead of a surge, and lifts every other. Returns whether all that are wanted stand. */
+export function planGuards(pass: Pass, fronts: Front[], isAllRead: boolean): boolean {
+  const standing = new Map(
+    pass.inventory
+      .all('PodDisruptionBudget')
+      .filter(isGuard)
+      .map((budget) => [`${budget.metadata.namespace}/${budget.metadata.name}`, budget]),
+  );
+  const abandoned = nodesGivenUp(pass);
+  for (const front of fronts) {
+    const key = `${front.profile.namespace}/${guardNameOf(front)}`;
+    const object = standing.get(key);
+    standing.delete(key);
+    const guard = guardFor(pass, front, abandoned);
+    if (guard && guard.minAvailable !== object?.spec.minAvailable)
+      pass.act(laneOf(front), { type: 'set-guard', guard, object });
+    if (guard || !object) continue;
+    front.restoring = true;
+    if (isAllRead || mustStandAside(pass, front)) pass.act(laneOf(front), { type: 'lift-guard', object });
+  }
+  const orphans = pass.lacks(GUARDS) || !isAllRead ? [] : standing.values();
+  for (const object of orphans) pass.act(object.metadata.uid, { type: 'lift-guard', object });
+  return !pass.actions.some(
+    (each) => each.type === 'set-guard' && !each.object && !pass.refusalOf(each.type, each.guard.owner.uid),
+  );
+}
+
+/**
+ * EKS fails an update after 15 minutes on one node and does not say when it began. So guards stand aside for a
+ * moment whenever their limit has passed since the earliest time at which it can have.
+ */
+export function isBreather(pass: Pass, { intent, status, policy }: Departure): boolean {
+  if (!intent?.upgrade || intent.upgrade.isNew) return false;
+  // A Node can outlive the start of the next drain, but not that of the one after.
+  const earliest = Math.max(intent.upgrade.at, intent.upgrade.parallel === 1 ? (status.upgrade?.removals[0] ?? 0) : 0);
+  const period = policy.guards.limit * (1 + BREATHER_SHARE);
+  const cycleStart = earliest + Math.floor((pass.now - earliest) / period) * period;
+  pass.reached(cycleStart + period);
+  return pass.reached(cycleStart + policy.guards.limit);
+}
+
+function guardFor(pass: Pass, front: Front, abandoned: Set<string>): Guard | undefined {
+  const { profile, choice, present } = front;
+  const { owner, namespace, controller, policy, members } = profile;
+  if (!policy.guards.enabled || !owner.set || choice.method === 'evict' || mustStandAside(pass, front))
+    return undefined;
+  if (members.some(({ spec }) => abandoned.has(spec.nodeName ?? ''))) return undefined;
+  const isThreatened = [...present].some(
+    ([departure, pods]) => expectsDrainerFor(departure, front) && pods.some((pod) => !pass.isStopping(pod)),
+  );
+  const minAvailable = floorOf(pass, front);
+  if (!isThreatened || minAvailable < 1) return undefined;
+  return { namespace, name: guardNameOf(front), owner: controller, selector: owner.set.spec.selector, minAvailable };
+}
+
+function expectsDrainerFor(departure: Departure, { shares }: Front): boolean {
+  if (!departure.intent?.expectsDrainer) return false;
+  return (
+    departure.mode === 'guarding' ||
+    (departure.mode === 'moving' && shares.some((share) => share.departure === departure))
+  );
+}
+
+/** A guard that no surge will satisfy only holds the other drainer up, and two budgets refuse every eviction. */
+function mustStandAside(pass: Pass, front: Front): boolean {
+  const { profile, shares, present } = front;
+  const lacksRoom = shares.some(
+    ({ move }) => move.pendingSince && pass.reached(move.pendingSince + profile.policy.guards.capacityWait),
+  );
+  return (
+    profile.budgets.length > 0 ||
+    lacksRoom ||
+    shares.some(({ move }) => move.gaveUp) ||
+    leaversOf(front).some(
+      ({ due, stopping, fate, share }) => !stopping && (due || (fate?.blocked && share.departure.mode === 'moving')),
+    ) ||
+    [...present.keys()].some((departure) => isBreather(pass, departure))
+  );
+}
+
+/** Old nodes whose workflow is stuck: presurge will start nothing for their pods, so it must not hold EKS back. */
+function nodesGivenUp(pass: Pass): Set<string> {
+  const stuck = pass.snapshot.workflows.filter((workflow) => !isOpen(workflow) && workflow.status.state === 'stuck');
+  const upgrading = stuck.filter(({ request }) =>
+    request.notices.some((notice) => notice.upgrade && isActive(notice, pass.now)),
+  );
+  return new Set(upgrading.map(({ node }) => node.name));
+}
+
+function guardNameOf({ profile }: Front): string {
+  return GUARD_NAME_PREFIX + profile.controller.uid;
+}

@@ -1,0 +1,88 @@
+import { isReady, isTerminating } from '../objects/pods.js';
+import type { Pod } from '../objects/types.js';
+import type { PodLife, Receipt, Sample } from '../workflows/record.js';
+import type { Share } from './front.js';
+import type { Pass } from './pass.js';
+import { availableAt } from './profile.js';
+
+/** For each pod that is moved, so that a record grows with its node and no faster. */
+const SAMPLES_PER_POD = 8;
+const LIVES_PER_POD = 4;
+
+export function emptyReceipt(count: number): Receipt {
+  return { lowest: count, belowMs: 0, extraPodMs: 0, stepMs: {}, samples: [], pods: [] };
+}
+
+/** Brings the receipt up to what the group looks like now. It changes only when the group does. */
+export function observe(pass: Pass, share: Share): Receipt {
+  const { move, front } = share;
+  const { profile, present } = front;
+  const dead = new Set([...present].flatMap(([{ isDead }, pods]) => (isDead ? pods : [])));
+  const running = profile.members.filter((pod) => !isTerminating(pod));
+  const serving = running.filter((pod) => !dead.has(pod) && pass.reached(availableAt(profile, pod))).length;
+  const receipt = withSample(
+    move.receipt,
+    [pass.now, serving, running.length, move.count],
+    roomFor(share, SAMPLES_PER_POD),
+  );
+  return withLives(pass, share, receipt);
+}
+
+/** Adds the time since the last sample to the totals, and stops counting. */
+export function closed(receipt: Receipt, now: number): Receipt {
+  if (!receipt.current) return receipt;
+  const [since, serving, running, count] = receipt.current;
+  return {
+    ...receipt,
+    belowMs: receipt.belowMs + (serving < count ? now - since : 0),
+    extraPodMs: receipt.extraPodMs + Math.max(0, running - count) * (now - since),
+    current: undefined,
+  };
+}
+
+function roomFor({ move }: Share, perPod: number): number {
+  return perPod * (Math.min(move.pods, 250) + 1);
+}
+
+function withSample(receipt: Receipt, sample: Sample, room: number): Receipt {
+  const [now, ...counts] = sample;
+  if (receipt.current && counts.every((value, index) => value === receipt.current?.[index + 1])) return receipt;
+  const isFull = receipt.samples.length >= room;
+  return {
+    ...closed(receipt, now),
+    lowest: Math.min(receipt.lowest, sample[1]),
+    // The last place always holds the latest sample, so that a timeline ends truly.
+    samples: [...(isFull ? receipt.samples.slice(0, -1) : receipt.samples), sample],
+    current: sample,
+    truncated: receipt.truncated || isFull || undefined,
+  };
+}
+
+function withLives(pass: Pass, share: Share, receipt: Receipt): Receipt {
+  const { leavers, front, move } = share;
+  const members = new Map(front.profile.members.map((pod) => [pod.metadata.uid, pod]));
+  const lives = receipt.pods.map((life) => {
+    const pod = members.get(life.uid);
+    members.delete(life.uid);
+    return pod ? aged(life, pod, pass.now) : { ...life, goneAt: life.goneAt ?? pass.now };
+  });
+  const old = new Set(leavers.map(({ pod }) => pod));
+  const isNew = (pod: Pod): boolean => !isReady(pod) && !isTerminating(pod) && !move.ailing.includes(pod.metadata.uid);
+  const unseen = [...members.values()];
+  const added = [...unseen.filter((pod) => old.has(pod)), ...unseen.filter((pod) => !old.has(pod) && isNew(pod))];
+  const room = Math.max(0, roomFor(share, LIVES_PER_POD) - lives.length);
+  for (const pod of added.slice(0, room)) {
+    const { name, uid } = pod.metadata;
+    lives.push(aged({ name, uid, old: old.has(pod), createdAt: old.has(pod) ? undefined : pass.now }, pod, pass.now));
+  }
+  return { ...receipt, pods: lives, truncated: receipt.truncated || added.length > room || undefined };
+}
+
+function aged(life: PodLife, pod: Pod, now: number): PodLife {
+  return {
+    ...life,
+    node: pod.spec.nodeName,
+    readyAt: life.readyAt ?? (isReady(pod) ? now : undefined),
+    stoppingAt: life.stoppingAt ?? (isTerminating(pod) ? now : undefined),
+  };
+}

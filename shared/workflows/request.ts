@@ -1,0 +1,108 @@
+/** Changes to a workflow's request. Each returns the workflow itself when it changes nothing. */
+import { instanceIdOf } from '../objects/nodes.js';
+import type { Node } from '../objects/types.js';
+import { verdict } from '../reasons/verdict.js';
+import { type Notice, stands, type Trigger } from './notice.js';
+import { type Request, type Workflow, withEntries } from './record.js';
+import { hasEnded } from './state.js';
+import { FORMAT_VERSION } from './stored.js';
+
+/** Withdrawn notices are kept, so that a late copy is known for one. */
+const MAX_NOTICES = 40;
+const RENEWABLE: Trigger[] = ['manual', 'rebalance', 'health', 'instance-down', 'reclaim'];
+
+/** One workflow per node, for as long as that very Node exists. */
+export function workflowIdOf(nodeUid: string): string {
+  return `wf-${nodeUid.replaceAll('-', '').slice(0, 10)}`;
+}
+
+export function newWorkflow(node: Node, now: number): Workflow {
+  const { name, uid } = node.metadata;
+  return {
+    version: FORMAT_VERSION,
+    id: workflowIdOf(uid),
+    node: { name, uid, instanceId: instanceIdOf(node) },
+    chain: { sequence: 0, dueAt: 0 },
+    request: { revision: 0, notices: [], capacityRetries: 0, log: [] },
+    status: {
+      revision: 0,
+      state: 'queued',
+      step: 'cordon',
+      verdict: verdict('planning'),
+      since: now,
+      volumes: [],
+      moves: [],
+      history: [],
+      seenAt: now,
+      unobserved: [],
+    },
+  };
+}
+
+export function revised(workflow: Workflow, change: Partial<Request>, text: string, now: number): Workflow {
+  const { request } = workflow;
+  const log = withEntries(request.log, [{ at: now, text }]);
+  return { ...workflow, request: { ...request, abortedBy: undefined, ...change, revision: request.revision + 1, log } };
+}
+
+/** Adds a notice. A copy, or an older version of one that is there, changes nothing. */
+export function joined(workflow: Workflow, node: Node, notice: Notice, now: number, by?: string): Workflow {
+  const isNewLife = notice.at > (workflow.status.endedAt ?? 0) && isBackInService(workflow, node);
+  const base = isNewLife ? withoutPast(workflow, now) : workflow;
+  const known = base.request.notices.find(({ key }) => key === notice.key);
+  if (known && !supersedes(notice, known, workflow.request.abortedBy !== undefined, now)) return workflow;
+  const others = base.request.notices.filter(({ key }) => key !== notice.key);
+  const text = `${notice.trigger} notice${notice.withdrawnAt ? ' withdrawn' : ''}${by ? ` by ${by}` : ''}`;
+  const fresh = hasEnded(workflow) ? { byHand: undefined, policy: undefined, capacityRetries: 0 } : {};
+  return revised(base, { ...fresh, notices: bounded([...others, notice], now) }, text, now);
+}
+
+export function withdrawn(workflow: Workflow, chosen: (notice: Notice) => boolean, why: string, now: number): Workflow {
+  const isAffected = (notice: Notice): boolean => stands(notice, now) && chosen(notice);
+  if (!workflow.request.notices.some(isAffected)) return workflow;
+  const notices = workflow.request.notices.map((each) => (isAffected(each) ? { ...each, withdrawnAt: now } : each));
+  return revised(workflow, { notices }, why, now);
+}
+
+/** Withdraws every notice, which makes the engine undo its surges and take its marks off the node. */
+export function aborted(workflow: Workflow, by: string, now: number): Workflow {
+  const next = withdrawn(workflow, () => true, `aborted by ${by}`, now);
+  return next === workflow ? workflow : { ...next, request: { ...next.request, abortedBy: by } };
+}
+
+export function replayed(workflow: Workflow, by: string, now: number): Workflow {
+  return revised(workflow, { byHand: true, capacityRetries: 0 }, `replayed by ${by}`, now);
+}
+
+/** Notices about a stop or reboot that the node has now been through. Maintenance still to come is not among them. */
+export function isOvertaken(notice: Notice, now: number): boolean {
+  return notice.trigger !== 'upgrade' && (notice.trigger !== 'health' || (notice.deadline ?? 0) <= now);
+}
+
+/** What the sweep finds it finds again a minute later, and that is neither news nor a reason to overrule an abort. */
+function supersedes(notice: Notice, known: Notice, wasAborted: boolean, now: number): boolean {
+  const isRenewable = RENEWABLE.includes(notice.trigger);
+  if (notice.withdrawnAt !== undefined) return known.withdrawnAt === undefined && notice.at >= known.at;
+  if (known.withdrawnAt !== undefined) return notice.at > known.withdrawnAt && (isRenewable || !wasAborted);
+  return notice.at > known.at && (isRenewable || !stands(known, now));
+}
+
+/** Someone has uncordoned the node since its drain ended. */
+export function isBackInService(workflow: Workflow, node: Node): boolean {
+  const { response, verdict: outcome } = workflow.status;
+  const wasCordoned = (response === 'drain' || response === 'hold') && outcome.code !== 'observed';
+  return hasEnded(workflow) && wasCordoned && !node.spec.unschedulable;
+}
+
+function withoutPast(workflow: Workflow, now: number): Workflow {
+  const notices = workflow.request.notices.map((notice) =>
+    stands(notice, now) && isOvertaken(notice, now) ? { ...notice, withdrawnAt: notice.at } : notice,
+  );
+  return { ...workflow, request: { ...workflow.request, notices } };
+}
+
+function bounded(notices: Notice[], now: number): Notice[] {
+  if (notices.length <= MAX_NOTICES) return notices;
+  const oldest = notices.find((notice) => !stands(notice, now)) ?? notices[0];
+  return notices.filter((notice) => notice !== oldest);
+}
