@@ -1,8 +1,11 @@
 import { InputError } from '../../shared/contract/errors.js';
+import { inspect } from '../../shared/engine/inspect.js';
 import { type Scene, sceneOf } from '../../shared/engine/intake.js';
 import { announceUpgrade, endUpgrade, followUpdate, nodesOf, upgradeOf } from '../../shared/engine/upgrades.js';
+import { audit } from '../../shared/inspection/audit.js';
 import { MINUTE } from '../../shared/objects/durations.js';
 import type { Node } from '../../shared/objects/types.js';
+import { plural } from '../../shared/reasons/verdict.js';
 import type { Workflow } from '../../shared/workflows/record.js';
 import { isOpen } from '../../shared/workflows/state.js';
 import { openSession, type Session } from '../connection.js';
@@ -11,7 +14,8 @@ import { EXIT } from '../exit.js';
 import { follow } from '../follow.js';
 import { followUpdateToEnd } from '../updates.js';
 import type { CommonOptions, StackOptions } from '../usage/command.js';
-import { note } from '../views/output.js';
+import { auditReportOf, renderAudit } from '../views/audit.js';
+import { note, print } from '../views/output.js';
 
 interface Options extends CommonOptions, StackOptions {
   kubernetesVersion?: string;
@@ -61,6 +65,7 @@ async function start(
   const { cluster, nodegroup, scene, nodes } = group;
   const { engine } = driver;
   if (scene.controls.policyError) throw new InputError(scene.controls.policyError);
+  if (!options.skipAudit && !(await passesAudit(session, nodes))) return EXIT.stuck;
   note(`Setting guards on ${nodes.length} nodes.`);
   const upgrade = await upgradeOf(engine, cluster, scene, nodegroup);
   const pending = await announceUpgrade(engine, scene, nodes, upgrade, engine.kube.now() + PENDING_MS);
@@ -79,6 +84,17 @@ async function start(
     await withdraw(session, scene, pending);
     throw error;
   }
+}
+
+async function passesAudit({ kube, options }: Session, nodes: Node[]): Promise<boolean> {
+  const report = auditReportOf(audit(await inspect(kube), nodes), { nodes: nodes.length });
+  if (report.passed) {
+    note(`The audit found no blocker, and ${plural(report.warnings, 'warning')}. \`presurge audit\` has the details.`);
+    return true;
+  }
+  print(options, { audit: report }, (width) => renderAudit(report, width, 'blocker'));
+  note('Nothing was changed. Clear the blockers, or add --skip-audit to start all the same.');
+  return false;
 }
 
 function isGuarded(workflow: Workflow): boolean {

@@ -1,3 +1,4 @@
+import type { Inventory } from '../objects/inventory.js';
 import { Baseline, type Cluster } from './baseline.js';
 import { Overlay } from './overlay.js';
 import { Trial } from './trial.js';
@@ -17,4 +18,14 @@ export class Forecast {
     const leaving = [...leavingNodeNames].flatMap((name) => this.baseline.hostsByName.get(name) ?? []);
     return new Trial(new Overlay(this.baseline, new Set(leaving)));
   }
+}
+
+export function clusterIn(inventory: Inventory): Cluster {
+  return {
+    nodes: [...inventory.all('Node')],
+    pods: [...inventory.all('Pod')],
+    quotas: [...inventory.all('ResourceQuota')],
+    claims: [...inventory.all('PersistentVolumeClaim')],
+    volumes: [...inventory.all('PersistentVolume')],
+  };
 }

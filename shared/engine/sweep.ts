@@ -13,6 +13,7 @@ import { changeAndWake } from './chain.js';
 import { sweepDrift } from './drift.js';
 import type { Engine } from './engine.js';
 import { type Scene, sceneOf, takeSignal } from './intake.js';
+import { sweepReclaim } from './reclaim.js';
 import { sweepUpgrades } from './upgrades.js';
 
 const WRITES_AT_ONCE = 8;
@@ -44,6 +45,7 @@ export async function sweep(engine: Engine, readScene = sceneOf(engine)): Promis
     attempt(records.expire()),
     cloud.signals.includes('lifecycle') && cloud.groups.length > 0 && attempt(recoverHooks(engine, scene)),
     policy.signals.karpenterDrift && !policyError && attempt(sweepDrift(engine, scene, contents.workflows)),
+    attempt(sweepReclaim(engine, scene, contents.workflows)),
     unsavedPolicy !== undefined && attempt(records.saveState({ lastValidPolicy: unsavedPolicy })),
   ]);
   const stuck = contents.workflows.filter((workflow) => stateOf(workflow) === 'stuck').length;

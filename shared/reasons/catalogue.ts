@@ -176,6 +176,51 @@ const OUTCOMES = {
 
 const FINDINGS = {
   'bad-annotation': { meaning: 'A `presurge/` annotation was ignored or capped.', remedy: 'Correct the annotation.' },
+  'cannot-tell': {
+    meaning: 'The forecast cannot tell whether the replacement would start.',
+    remedy: 'Check by hand that a new pod of this workload can start on another node.',
+  },
+  'room-contested': {
+    meaning: 'There may not be room for every replacement, and the order of scheduling decides which go without.',
+    remedy: 'Add a node before the drain.',
+  },
+  'anti-affinity-full': {
+    meaning: 'Required anti-affinity allows one pod in each domain, and every domain has one.',
+    remedy: 'Make the rule `preferredDuringSchedulingIgnoredDuringExecution`, or keep a spare node in a free domain.',
+  },
+  unguarded: {
+    meaning: 'No budget makes another drainer wait, so it could evict the pods before their replacements serve.',
+    remedy: 'Add a budget that allows no disruption. presurge meets it by surging.',
+  },
+  'no-readiness-gate': {
+    meaning: 'A load balancer targets the pods by IP, and they turn Ready before it sends them traffic.',
+    remedy: 'Label the namespace `elbv2.k8s.aws/pod-readiness-gate-inject=enabled` and restart the pods.',
+  },
+  'local-storage': {
+    meaning: 'cluster-autoscaler removes no node whose pods have an `emptyDir` on disk or a `hostPath`.',
+    remedy:
+      'If the data may be lost, list the volumes in `cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes`.',
+  },
+  'system-pod': {
+    meaning: 'cluster-autoscaler leaves a `kube-system` pod with no budget alone for its first hour.',
+    remedy: 'Give it a budget, or annotate it `cluster-autoscaler.kubernetes.io/safe-to-evict: "true"`.',
+  },
+  'pinned-by-budget': {
+    meaning: 'A budget allows no eviction, so an autoscaler never picks the node.',
+    remedy: '`presurge reclaim` surges such pods off an underused node.',
+  },
+  'scale-down-disabled': {
+    meaning: 'The node is annotated `scale-down-disabled` or `do-not-disrupt`.',
+    remedy: 'Remove the annotation if the node may go.',
+  },
+  'well-used': { meaning: 'The pods that could move request `reclaim.threshold` of the node, or more.' },
+  'out-of-service': { meaning: 'The node is cordoned, not Ready, or being removed already.' },
+  'out-of-scope': { meaning: "The policy's `scope.nodes` leaves the node out." },
+  'cooling-down': { meaning: 'The node was reclaimed and stayed, so it is left alone for `reclaim.cooldown`.' },
+  'reclaim-cap': {
+    meaning: 'As many nodes are being reclaimed, or wait for their autoscaler, as `reclaim.maxNodes` allows.',
+    remedy: 'Wait for the autoscaler to remove them, or raise `reclaim.maxNodes`.',
+  },
 } as const;
 
 export const REASON_GROUPS = {

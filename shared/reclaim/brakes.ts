@@ -1,0 +1,48 @@
+/** What stops a reclaim before any pod has been looked at. */
+import type { Picture } from '../inspection/picture.js';
+import { resolveAmount } from '../objects/amounts.js';
+import type { Node } from '../objects/types.js';
+import { nodeMode } from '../policy/scope.js';
+import { isOpen as isWindowOpen } from '../policy/window.js';
+import { type Verdict, verdict } from '../reasons/verdict.js';
+import { isActive } from '../workflows/notice.js';
+import type { Workflow } from '../workflows/record.js';
+import { takesSlot } from '../workflows/state.js';
+import { pinOn } from './autoscaler.js';
+import { cooldownEndOf, isBeingReclaimed } from './notices.js';
+import { isInService } from './standing.js';
+
+type Situation = Pick<Picture, 'now' | 'policy' | 'policyError' | 'pausedBy' | 'workflows'>;
+
+/** How many more nodes may be reclaimed now, and what holds the one after them. `nodes` are all the cluster's. */
+export function allowanceOf(situation: Situation, nodes: readonly Node[]): { room: number; limit: Verdict } {
+  const { now, policy, policyError, pausedBy } = situation;
+  if (policyError) return { room: 0, limit: verdict('policy-invalid', policyError) };
+  if (pausedBy !== undefined) return { room: 0, limit: verdict('paused', `Paused by ${pausedBy}.`) };
+  const { window, maxUnavailable } = policy.nodes;
+  if (window && !isWindowOpen(window, now)) return { room: 0, limit: verdict('outside-window') };
+  const present = new Set(nodes.map(({ metadata }) => metadata.uid));
+  const workflows = situation.workflows.filter(({ node }) => present.has(node.uid));
+  const own = policy.reclaim.maxNodes - workflows.filter((each) => isBeingReclaimed(each, now)).length;
+  const cap = Math.max(1, resolveAmount(maxUnavailable, nodes.length, 'up'));
+  const shared = cap - workflows.filter((each) => takesSlot(each, now)).length;
+  return { room: Math.max(0, Math.min(own, shared)), limit: verdict(own <= shared ? 'reclaim-cap' : 'node-cap') };
+}
+
+/** Why this node is not to be taken, whatever runs on it. */
+export function barOn({ now, policy }: Situation, node: Node, workflow: Workflow | undefined): Verdict | undefined {
+  const mode = nodeMode(policy, node.metadata.labels);
+  if (mode === 'ignore') return verdict('out-of-scope');
+  if (mode === 'observe') return verdict('observed', 'The node is in observe mode.');
+  if (!isInService(node) || isSpokenFor(workflow, now)) return verdict('out-of-service');
+  const until = workflow ? cooldownEndOf(workflow, policy) : 0;
+  if (now >= until) return pinOn(node);
+  return verdict(
+    'cooling-down',
+    `It was reclaimed and stayed, and is left alone until ${new Date(until).toISOString()}.`,
+  );
+}
+
+export function isSpokenFor(workflow: Workflow | undefined, now: number): boolean {
+  return workflow?.request.notices.some((notice) => isActive(notice, now)) ?? false;
+}
