@@ -1,5 +1,6 @@
 import { Names, Token } from 'aws-cdk-lib/core';
 import { InputError } from '../shared/contract/errors.js';
+import { EKS_HOOKS } from '../shared/doctor/hooks.js';
 import type { GroupOrName, PresurgeProps } from './props.js';
 
 export type Transition = 'terminate' | 'launch';
@@ -19,7 +20,6 @@ export interface HookPlan {
   groups: string[];
 }
 
-const EKS_HOOKS = ['Terminate-LC-Hook', 'Launch-LC-Hook'];
 /** What is left for names in an event pattern, which may have 2,048 characters. */
 const MAX_NAME_CHARACTERS = 1800;
 

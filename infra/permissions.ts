@@ -3,6 +3,8 @@ import type * as sqs from 'aws-cdk-lib/aws-sqs';
 import { ArnFormat, type Stack } from 'aws-cdk-lib/core';
 import type { Settings } from './settings.js';
 
+type Conditions = Record<string, Record<string, string>>;
+
 export const KEY_ACTIONS: string[] = ['kms:Decrypt', 'kms:GenerateDataKey'];
 
 export function grantSend(queue: sqs.IQueue, grantee: iam.IGrantable): iam.Grant {
@@ -58,14 +60,41 @@ export function networkStatements(stack: Stack): iam.PolicyStatement[] {
   ];
 }
 
+/** The reads of `presurge doctor`. All but `cluster` are ARNs. */
+export function grantInspect(
+  stack: Stack,
+  grantee: iam.IGrantable,
+  { cluster, rules, queues, functions }: { cluster: string; rules: string[]; queues: string[]; functions: string[] },
+): iam.Grant[] {
+  const grant = (actions: string[], resourceArns: string[], conditions?: Conditions): iam.Grant =>
+    iam.Grant.addToPrincipal({ grantee, actions, resourceArns, conditions });
+  const entries = stack.formatArn({ service: 'eks', resource: 'access-entry', resourceName: `${cluster}/*` });
+  const unscoped = [
+    'autoscaling:DescribeAutoScalingGroups',
+    'autoscaling:DescribeLifecycleHooks',
+    'lambda:ListEventSourceMappings',
+  ];
+  return [
+    grant(['events:DescribeRule', 'events:ListTargetsByRule'], rules),
+    grant(['sqs:GetQueueAttributes'], queues),
+    grant(['lambda:GetFunctionConcurrency'], functions),
+    grant(['eks:ListAccessEntries'], [clusterArn(stack, cluster)]),
+    grant(['eks:DescribeAccessEntry'], [entries]),
+    grant(unscoped, ['*'], inRegionOf(stack)),
+  ];
+}
+
 function allow(actions: string[], resources: string[]): iam.PolicyStatement {
   return new iam.PolicyStatement({ actions, resources });
 }
 
 /** For actions that take no resource. */
 function allowInRegion(stack: Stack, actions: string[]): iam.PolicyStatement {
-  const conditions = { StringEquals: { 'aws:RequestedRegion': stack.region } };
-  return new iam.PolicyStatement({ actions, resources: ['*'], conditions });
+  return new iam.PolicyStatement({ actions, resources: ['*'], conditions: inRegionOf(stack) });
+}
+
+function inRegionOf(stack: Stack): Conditions {
+  return { StringEquals: { 'aws:RequestedRegion': stack.region } };
 }
 
 function colonArn(stack: Stack, service: string, resource: string, resourceName: string): string {

@@ -16,10 +16,10 @@ import { createLogGroup } from './logs.js';
 import { clusterMetric } from './metrics.js';
 import { createNetwork } from './network.js';
 import { createOutput } from './output.js';
-import { grantSend } from './permissions.js';
+import { grantInspect, grantSend } from './permissions.js';
 import type { PresurgeProps } from './props.js';
 import { createQueues, type Queues } from './queues.js';
-import { createRules } from './rules.js';
+import { createRules, type Rules } from './rules.js';
 import { settle } from './settings.js';
 
 /** Drains the nodes of one EKS cluster when AWS says they will go, starting each pod's replacement first. */
@@ -44,6 +44,7 @@ export class Presurge extends Construct {
   readonly dashboard?: cloudwatch.Dashboard;
 
   private readonly queues: Queues;
+  private readonly rules: Rules;
 
   constructor(scope: Construct, id: string, props: PresurgeProps) {
     super(scope, id);
@@ -70,6 +71,7 @@ export class Presurge extends Construct {
 
     this.clusterName = cluster;
     this.queues = queues;
+    this.rules = rules;
     this.eventsQueue = queues.events;
     this.stepsQueue = queues.steps;
     this.deadLetterQueue = queues.deadLetter;
@@ -86,7 +88,7 @@ export class Presurge extends Construct {
     return this.eventsQueue.grantSendMessages(grantee);
   }
 
-  /** Lets a principal use `--stack`: find the queues, send events and steps, replay dead letters, call the sweep. */
+  /** Lets a principal use `--stack`: find the queues, send events and steps, replay dead letters, run `doctor`. */
   grantOperate(grantee: iam.IGrantable): iam.Grant {
     const resourceArns = [Stack.of(this).stackId];
     return [
@@ -95,6 +97,12 @@ export class Presurge extends Construct {
       this.deadLetterQueue.grantConsumeMessages(grantee),
       this.undeliveredQueue.grantConsumeMessages(grantee),
       this.sweepFunction.grantInvoke(grantee),
+      ...grantInspect(Stack.of(this), grantee, {
+        cluster: this.clusterName,
+        rules: Object.values(this.rules).map((rule) => rule.ruleArn),
+        queues: [this.eventsQueue, this.stepsQueue].map((queue) => queue.queueArn),
+        functions: [this.intakeFunction, this.stepFunction, this.sweepFunction].map((each) => each.functionArn),
+      }),
     ].reduce(
       (all, grant) => all.combine(grant),
       iam.Grant.addToPrincipal({ grantee, actions: ['cloudformation:DescribeStacks'], resourceArns }),

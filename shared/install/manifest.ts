@@ -35,3 +35,31 @@ export function manifestPath({ apiVersion, kind, metadata: { name, namespace } }
   const scope = namespace ? `/namespaces/${namespace}` : '';
   return `${root}${scope}/${INSTALLED_KINDS[kind].plural}/${name}`;
 }
+
+export function isAdmission({ apiVersion }: Manifest): boolean {
+  return apiVersion === ADMISSION;
+}
+
+export function isRbac({ apiVersion }: Manifest): boolean {
+  return apiVersion === RBAC;
+}
+
+/** Whether the stored object says what the manifest says. */
+export function isInLine({ metadata: _, ...wanted }: Manifest, stored: Record<string, unknown>): boolean {
+  return Object.entries(wanted).every(([key, value]) => agrees(value, stored[key]));
+}
+
+/** The API server adds defaults, which are scalars or empty. Any other addition, such as a selector, is an edit. */
+function agrees(wanted: unknown, stored: unknown): boolean {
+  if (!isCompound(wanted) || !isCompound(stored)) return wanted === stored;
+  if (Array.isArray(wanted) && wanted.length !== stored.length) return false;
+  return Object.keys({ ...wanted, ...stored }).every((key) =>
+    key in wanted
+      ? agrees(wanted[key], stored[key])
+      : !isCompound(stored[key]) || Object.keys(stored[key]).length === 0,
+  );
+}
+
+function isCompound(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null;
+}

@@ -176,7 +176,9 @@ export class AutoScaling {
     const matches = [...this.groups.values()].filter(
       ({ name, tags }) =>
         (!names || names.includes(name)) &&
-        Filters.every(({ Name, Values }) => Values.includes(tags[Name.replace(/^tag:/, '')])),
+        Filters.every(({ Name, Values }) =>
+          Name === 'tag-key' ? Values.some((key) => key in tags) : Values.includes(tags[Name.replace(/^tag:/, '')]),
+        ),
     );
     const { items, next } = page(matches, Math.min(Number(MaxRecords), this.pageSize), NextToken);
     return { AutoScalingGroups: items.map(wireForm), NextToken: next };

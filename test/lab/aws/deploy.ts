@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { OUTPUT, type StackOutput } from '../../../shared/contract/stack.js';
 import { TRANSITIONS } from './auto-scaling.js';
 import type { ApiServer, Aws, Call } from './aws.js';
+import { Control } from './control.js';
 import { scheduledEvent } from './events.js';
 import { allows, statementsOf } from './iam.js';
 import { type Invocation, Lambda, type LambdaFunction, type LogLine } from './lambda.js';
@@ -39,6 +40,7 @@ export interface DeployOptions {
 export class Stack {
   readonly name: string;
   readonly output: StackOutput;
+  readonly control: Control;
   private readonly options: DeployOptions;
   private readonly resources: Resources;
   private readonly queues: Queue[];
@@ -52,6 +54,8 @@ export class Stack {
     this.options = options;
     this.resources = resources;
     this.queues = queues;
+    this.control = new Control(resources);
+    options.aws.serve(this.control.operations);
     this.functions = new Map((Object.keys(output.functions) as FunctionName[]).map((key) => [key, this.define(key)]));
     this.lambda = new Lambda(options.freezeIdle ?? true);
     for (const [key, { physicalName }] of this.functions) {
@@ -137,6 +141,15 @@ export class Stack {
         .filter((call) => call.accessKeyId === env.AWS_ACCESS_KEY_ID && !allows(statements, call))
         .map(({ action, resource }) => ({ function: name, action, resource }));
     });
+  }
+
+  /** The calls of `aws.env` that `grantOperate` does not allow. It needs the prop `operator`. */
+  deniedToOperator(): string[] {
+    const role = this.resources.ofType('AWS::IAM::Role').find(({ name }) => name.includes('Operator')) as Resource;
+    const statements = statementsOf(this.resources, role.arn);
+    return this.options.aws.calls
+      .filter((call) => call.caller === 'operator' && !allows(statements, call))
+      .map(({ action, resource }) => `${action} on ${resource}`);
   }
 
   async stop(): Promise<void> {

@@ -27,6 +27,8 @@ export interface StackProps {
   topic?: boolean;
   /** Notify the address in `WEBHOOK_SECRET_ARN`. */
   webhook?: boolean;
+  /** Add a role with `grantOperate`. */
+  operator?: boolean;
 }
 
 /** CDK takes seconds to load, so a template is kept on disk until something that it is made from changes. */
