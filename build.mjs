@@ -4,7 +4,15 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { build } from 'esbuild';
+
+const { build } = await import('esbuild').catch(() => {
+  // npm builds a git dependency without its devDependencies when the install is global.
+  console.error(
+    'The build needs the devDependencies: run "npm ci". For a global install from a git URL, run ' +
+      '"npm pack URL" and then "npm install --global" with the file that it writes.',
+  );
+  process.exit(1);
+});
 
 const FUNCTIONS = ['intake', 'step', 'sweep'];
 const BIN = 'dist/cli/presurge.js';
@@ -27,8 +35,41 @@ async function bundle(options) {
   return outputFiles;
 }
 
+/** Gives the importers that match `within` other source for these modules. Each import that it lacks fails the build. */
+function replacing(within, sources) {
+  const names = Object.keys(sources).map((name) => name.replaceAll('.', '\\.'));
+  const setup = (plugin) => {
+    plugin.onResolve({ filter: new RegExp(`^(${names.join('|')})$`) }, ({ path, importer }) =>
+      within.test(importer) ? { path, namespace: 'replaced' } : undefined,
+    );
+    plugin.onLoad({ filter: /./, namespace: 'replaced' }, ({ path }) => ({
+      contents: sources[path],
+      resolveDir: import.meta.dirname,
+    }));
+  };
+  return { name: 'replacing', setup };
+}
+
+// Lambda puts the role's credentials in the environment, so profiles, SSO and instance metadata are dead weight.
+const LAMBDA_CREDENTIALS = replacing(/@aws-sdk/, {
+  '@aws-sdk/credential-provider-node': "export { fromEnv as defaultProvider } from '@aws-sdk/credential-provider-env';",
+});
+
+// KubeConfig imports the generated API and a fetch library, for methods that presurge never calls.
+const LEAN_KUBECONFIG = replacing(/client-node.dist.config\.js$/, {
+  './gen/index.js': 'export let createConfiguration, ServerConfiguration;',
+  'node-fetch': 'export let Headers;',
+  'socks-proxy-agent':
+    "export function SocksProxyAgent(...args) { return new (require('socks-proxy-agent').SocksProxyAgent)(...args); }",
+});
+
 function lambda(name) {
-  return bundle({ entryPoints: [`functions/${name}.ts`], format: 'cjs', outfile: `dist/functions/${name}/index.cjs` });
+  return bundle({
+    entryPoints: [`functions/${name}.ts`],
+    format: 'cjs',
+    outfile: `dist/functions/${name}/index.cjs`,
+    plugins: [LAMBDA_CREDENTIALS],
+  });
 }
 
 async function commandLine() {
@@ -38,6 +79,7 @@ async function commandLine() {
     format: 'esm',
     splitting: true,
     outdir: dirname(BIN),
+    plugins: [LEAN_KUBECONFIG],
     banner: { js: "import { createRequire as __req } from 'node:module'; const require = __req(import.meta.url);" },
   });
   const bin = files.find((file) => file.path === resolve(BIN));

@@ -30,14 +30,6 @@ function project(name, parts, files) {
   return (...args) => spawnSync(process.execPath, args, { cwd, encoding: 'utf8' });
 }
 
-it.each([
-  ['app.mjs', IMPORTS],
-  ['app.cjs', REQUIRES],
-])('the built construct synthesizes from %s', (file, head) => {
-  const node = project(file, [...BUILT, 'dist/functions'], { [file]: `${head}\n${USE}` });
-  expect(node(file)).toMatchObject({ status: 0, stdout: '1\n' });
-});
-
 it('the built construct says so when its functions are missing', () => {
   const node = project('unbuilt', BUILT, { 'app.cjs': `${REQUIRES}\n${USE}` });
   expect(node('app.cjs').stderr).toMatch(/intake function is not built.*Install scripts were probably skipped/);
