@@ -17,6 +17,7 @@ import { controlledBy, controlsIn, Forecasts } from './snapshots.js';
 
 /** Even with nothing to wait for, the loop looks at its Lease and its time this often. */
 const LONGEST_WAIT_MS = 1_000;
+const LONGEST_PAUSE_MS = 60;
 const EVENTS_LIMIT_MS = 300;
 
 /** Drives every open workflow for one slice. Returns false at once if another process is doing so. */
@@ -85,7 +86,7 @@ class Slice {
         dueAt = next;
       }
       // The pause lets changes gather, so that a storm's passes never take most of the processor.
-      await sleep(2 * (performance.now() - began));
+      await sleep(Math.min(2 * (performance.now() - began), LONGEST_PAUSE_MS));
       await this.waitUntil(
         this.mirror.isCurrent ? Math.min(dueAt, this.startedAt + sliceMs) : Number.POSITIVE_INFINITY,
       );
@@ -119,6 +120,7 @@ class Slice {
       forecast: () => this.forecasts.at(now),
       memory: this.executor,
     });
+    inventory.dips.clear();
     this.mirror.want(decided.needs);
     // A pass can outlast the Lease if the process was frozen in the middle of it.
     const retryAt = this.lease.isHeld ? this.executor.dispatch(decided.actions) : now;

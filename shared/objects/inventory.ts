@@ -1,5 +1,5 @@
 import type { Kind, Objects } from './kinds.js';
-import { originOf } from './pods.js';
+import { isReady, isTerminating, originOf } from './pods.js';
 import { SelectorIndex } from './selectors.js';
 import type { Budget, KubeObject, Pod, Service } from './types.js';
 
@@ -20,6 +20,8 @@ export function keyOfNeed({ kind, namespace = '', name = '', node = '', label, s
 
 /** The objects read so far, indexed for the planner. An empty answer means "none" only where `has` says so. */
 export class Inventory {
+  /** By controller, the fewest Ready pods since this was last cleared. A short gap can fall between two passes. */
+  readonly dips = new Map<string, number>();
   private readonly byUid = new Map<string, KubeObject>();
   private readonly buckets = new Map<string, Map<string, KubeObject>>();
   private readonly derived = new Map<string, unknown>();
@@ -37,24 +39,19 @@ export class Inventory {
   put(kind: Kind, object: KubeObject): void {
     const known = this.byUid.get(object.metadata.uid);
     if (known && versionOf(known) >= versionOf(object)) return;
-    if (known) this.remove(kind, known.metadata.uid);
+    if (known) this.unfile(kind, known);
     this.byUid.set(object.metadata.uid, object);
     for (const key of bucketsOf(kind, object)) {
       this.buckets.set(key, (this.buckets.get(key) ?? new Map()).set(object.metadata.uid, object));
       this.derived.delete(key);
     }
+    if (known && kind === 'Pod' && !isUp(object as Pod)) this.noteDip(known as Pod);
   }
 
   remove(kind: Kind, uid: string): void {
     const known = this.byUid.get(uid);
-    if (!known) return;
-    this.byUid.delete(uid);
-    for (const key of bucketsOf(kind, known)) {
-      const bucket = this.buckets.get(key);
-      bucket?.delete(uid);
-      if (bucket?.size === 0) this.buckets.delete(key);
-      this.derived.delete(key);
-    }
+    if (known) this.unfile(kind, known);
+    if (known && kind === 'Pod') this.noteDip(known as Pod);
   }
 
   /** By UID alone, so that a successor with the same name is never taken for the object. */
@@ -99,6 +96,21 @@ export class Inventory {
     ).matching(metadata.labels);
   }
 
+  private unfile(kind: Kind, object: KubeObject): void {
+    this.byUid.delete(object.metadata.uid);
+    for (const key of bucketsOf(kind, object)) {
+      const bucket = this.buckets.get(key);
+      bucket?.delete(object.metadata.uid);
+      if (bucket?.size === 0) this.buckets.delete(key);
+      this.derived.delete(key);
+    }
+  }
+
+  private noteDip(before: Pod): void {
+    const uid = isUp(before) ? originOf(before)?.uid : undefined;
+    if (uid) this.dips.set(uid, Math.min(this.dips.get(uid) ?? Number.POSITIVE_INFINITY, this.podsFrom(uid).filter(isUp).length));
+  }
+
   private bucket<T>(key: string): T[] {
     return [...(this.buckets.get(key)?.values() ?? [])] as T[];
   }
@@ -112,6 +124,10 @@ export class Inventory {
 
 export function versionOf({ metadata }: KubeObject): number {
   return Number(metadata.resourceVersion);
+}
+
+function isUp(pod: Pod): boolean {
+  return isReady(pod) && !isTerminating(pod);
 }
 
 function bucketsOf(kind: Kind, object: KubeObject): string[] {

@@ -45,6 +45,8 @@ export function rowOf(pass: Pass, share: Share): Row {
       fate.verdict.code === 'no-capacity' && fate.step === 'await-ready' ? (move.pendingSince ?? pass.now) : undefined,
   };
   next.receipt = timed(observe(pass, { ...share, move: next }), move, next.since);
+  const dip = move.receipt.current && pass.inventory.dips.get(move.controller.uid);
+  if (dip !== undefined && dip < next.receipt.lowest) next.receipt = { ...next.receipt, lowest: dip };
   // A spare that is no longer kept for a waiting node is no business of its workflow.
   if (departure.mode === 'guarding' && fate.blocked) next.receipt = closed(next.receipt, pass.now);
   return { move: next, isClean, entries: entriesFor(move, next, pass.now) };

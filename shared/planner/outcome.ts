@@ -50,7 +50,7 @@ function detaching(pass: Pass, { status, policy, intent, workflow, isDead }: Dep
     intent?.deadline ?? Number.MAX_SAFE_INTEGER,
   );
   if (pass.reached(until)) return undefined;
-  if (pass.lacks({ kind: 'VolumeAttachment' })) return { step: 'finish', verdict: verdict('awaiting-detach'), until };
+  if (pass.lacks({ kind: 'VolumeAttachment' })) return { step: 'finish', verdict: verdict('planning'), until };
   const attached = pass.inventory
     .all('VolumeAttachment')
     .flatMap(({ spec }) => (spec.nodeName === workflow.node.name ? (spec.source.persistentVolumeName ?? []) : []))

@@ -28,8 +28,10 @@ export function statusOf(pass: Pass, departure: Departure, shares: Share[], isRe
   const hasChanged =
     next.state !== before.state || next.step !== before.step || next.verdict.code !== before.verdict.code;
   const entries = [...nodeEntries(pass, departure, next), ...rows.flatMap((row) => row.entries)];
-  if (next.state !== 'running' && hasChanged && next.verdict.code !== 'planning') {
-    entries.push({ at: pass.now, stage: next.state, code: next.verdict.code, text: next.verdict.message });
+  // What a running workflow waits for is in its rows' entries, unless it is the node's own wait.
+  const isOwnNews = next.state !== 'running' || next.step === 'finish';
+  if (isOwnNews && hasChanged && next.verdict.code !== 'planning') {
+    entries.push({ at: pass.now, stage: next.state === 'running' ? next.step : next.state, code: next.verdict.code, text: next.verdict.message });
   }
   // A new outcome changes what the pods want, so the next pass follows at once.
   if (ending?.at === pass.now) pass.wakeAt = pass.now;

@@ -100,11 +100,11 @@ describe.concurrent('a Deployment whose count is free', () => {
   it('is not held up by a slow neighbour', async () => {
     const stage = await Stage.set(lab());
     await stage.scene.deployment('quick', { on: stage.a });
-    await stage.scene.deployment('slow', { on: stage.a, startMs: 3_600_000 });
+    await stage.scene.deployment('slow', { on: stage.a });
+    const release = stage.hold('slow');
     const drain = stage.drain();
     await until(async () => (await stage.nodesOf('quick')).join() === stage.b.name, 'the quick one to have moved');
-    const starting = (await stage.scene.pods('slow')).find((pod) => !isReady(pod));
-    await lab().kubelets.setReady(starting, true);
+    release();
     expect((await drain).code).toBe(0);
     await stage.expectMoved('quick', 'slow');
   });

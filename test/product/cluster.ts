@@ -15,6 +15,9 @@ import { leftoversIn } from './leftovers.js';
 
 const HOME = 'presurge-system';
 
+/** Puts the cut-off close to the deadline, which leaves a busy machine most of a short notice. */
+export const QUICK_TO_STOP = { podSpec: { terminationGracePeriodSeconds: 1 } };
+
 /** A lab with presurge's manifests applied, so that commands can run as its confined identity. */
 export function useLab(options?: LabOptions): () => Lab {
   let lab: Lab;
@@ -113,6 +116,18 @@ export class Stage {
       workflow,
       rows: Object.fromEntries(workflow.workloads.map((row: any) => [row.name, row])),
     });
+  }
+
+  /** New pods of the app cannot pull their image until the result is called. */
+  hold(app: string): () => void {
+    const image = this.scene.image(app);
+    this.lab.kubelets.breakImage(image);
+    return () => this.lab.kubelets.fixImage(image);
+  }
+
+  /** Resolves once the app has this many pods that are not terminating. */
+  grows(app: string, pods: number): Promise<unknown> {
+    return until(async () => (await this.nodesOf(app)).length === pods, `${app} to have ${pods} pods`);
   }
 
   /** The flag for a policy file with this content. */

@@ -1,0 +1,130 @@
+import { beforeAll, describe, expect, it, type TestContext } from 'vitest';
+import { autoscale } from '../lab/actors/hpa.js';
+import { startKeda } from '../lab/actors/keda.js';
+import { defineRollouts, type RolloutOptions, startRollouts } from '../lab/actors/rollouts/index.js';
+import { Stage, useLab } from '../product/cluster.js';
+
+const lab = useLab();
+beforeAll(() => defineRollouts(lab()));
+
+type Leaving = 'canary' | 'stable' | 'both';
+const pinned = [{ setCanaryScale: { replicas: 1 } }, { setWeight: 5 }, { pause: {} }];
+
+/** A Rollout with its canary pods, or one stable pod, or both, on the leaving node. */
+async function setUp({ onTestFinished }: TestContext, leaving: Leaving, options: RolloutOptions) {
+  const stage = await Stage.set(lab());
+  const { a, b } = stage;
+  const rollouts = await startRollouts(lab(), stage.scene);
+  onTestFinished(() => rollouts.stop());
+  const stableOn = leaving === 'canary' ? b : [a, ...Array.from({ length: 12 }, () => b)];
+  const canaryOn = options.state === 'promoted' ? undefined : leaving === 'stable' ? b : a;
+  const rollout = await rollouts.rollout('web', { ...options, canaryOn, stableOn });
+  const { spec } = await rollout.get();
+  const expectAsBefore = async () => {
+    await stage.observer.caughtUp();
+    for (const [hash, { lowestServing, initialServing }] of Object.entries(stage.observer.templates('web'))) {
+      expect({ hash, lowestServing }).toEqual({ hash, lowestServing: initialServing });
+    }
+    await stage.expectClean();
+    expect((await rollout.settled()).spec).toEqual(spec);
+    expect(rollout.routeDrops).toBe(0);
+  };
+  return { stage, rollout, expectAsBefore };
+}
+
+describe.concurrent('an Argo Rollout is moved per ReplicaSet', () => {
+  const cases: [string, Leaving, RolloutOptions, string[], number][] = [
+    ['ten at 5%, routed (field report 14)', 'canary', { strategy: 'routed', replicas: 10, weight: 5 }, ['replicas'], 1],
+    ['ten at 5%, basic', 'canary', { strategy: 'basic', replicas: 10, weight: 5 }, ['handover'], 1],
+    ['routed, a stable and the canary pod', 'both', { strategy: 'routed', replicas: 4, weight: 5 }, ['replicas', 'replicas'], 2],
+    ['routed, at its minPodsPerReplicaSet', 'canary', { strategy: 'routed', replicas: 4, weight: 5, settings: { minPodsPerReplicaSet: 2 } }, ['replicas'], 1],
+    ['routed, scaled by weight', 'canary', { strategy: 'routed', replicas: 4, steps: [{ setCanaryScale: { weight: 25 } }, { pause: {} }] }, ['replicas'], 1],
+    ['routed, pinned at two', 'canary', { strategy: 'routed', replicas: 4, steps: [{ setCanaryScale: { replicas: 2 } }, { pause: {} }] }, ['handover'], 1],
+    ['dynamicStableScale', 'both', { strategy: 'routed', replicas: 4, weight: 25, settings: { dynamicStableScale: true } }, ['replicas', 'replicas'], 3],
+    ['paused, basic (field report 16)', 'both', { strategy: 'basic', replicas: 4, weight: 25, paused: true }, ['handover', 'handover'], 2],
+    ['aborted with dynamicStableScale (field report 17)', 'stable', { strategy: 'routed', replicas: 4, weight: 25, state: 'aborted', settings: { dynamicStableScale: true } }, ['handover'], 1],
+    ['one replica, promoted (field report 18)', 'stable', { strategy: 'basic', replicas: 1, state: 'promoted' }, ['replicas'], 1],
+    ['blue-green in mid-update', 'both', { strategy: 'blue-green', replicas: 2 }, ['handover', 'handover'], 2],
+    ['workloadRef', 'canary', { strategy: 'routed', replicas: 4, weight: 5, workloadRef: true }, ['replicas'], 1],
+  ];
+
+  it.for(cases)('%s', async ([, leaving, options, methods, mostExtra], context) => {
+    const { stage, expectAsBefore } = await setUp(context, leaving, options);
+    const { code, workflow } = await stage.drain();
+    expect([code, workflow.workloads.length]).toEqual([0, methods.length]);
+    if (leaving !== 'both') expect(workflow.workloads.map(({ method }: any) => method)).toEqual(methods);
+    await expectAsBefore();
+    await stage.expectMoved('web');
+    const { peakPods, initialServing } = stage.observer.workload('web');
+    expect(peakPods - initialServing).toBeLessThanOrEqual(mostExtra);
+  });
+
+  it.for([
+    ['per Rollout', [{ app: 'web' }]],
+    ['per role', [{ role: 'canary' }, { role: 'stable' }]],
+  ] as const)('under maxUnavailable: 10% %s', async ([, selectors], context) => {
+    const { stage, expectAsBefore } = await setUp(context, 'both', { strategy: 'routed', replicas: 10, weight: 5 });
+    for (const [index, matchLabels] of selectors.entries()) {
+      await stage.scene.budget(`web-${index}`, { selector: { matchLabels }, maxUnavailable: '10%' });
+    }
+    expect((await stage.drain()).code).toBe(0);
+    await expectAsBefore();
+    await stage.expectMoved('web');
+    expect(stage.observer.workload('web').peakPods).toBe(13);
+  });
+});
+
+describe.concurrent('an autoscaler on a Rollout gets its floor and ceiling back exactly', () => {
+  const one: RolloutOptions = { strategy: 'routed', replicas: 1, state: 'promoted', startMs: 2_000 };
+
+  it.for([{ min: 1, max: 1 }, { min: 1, max: 5 }])('an HPA with %j', async (bounds, context) => {
+    const { stage, expectAsBefore } = await setUp(context, 'stable', one);
+    const { spec } = await autoscale(lab(), stage.scene, 'web', { kind: 'Rollout', ...bounds });
+    const { code, rows } = await stage.drain();
+    expect([code, rows.web.method]).toEqual([0, 'replicas']);
+    await expectAsBefore();
+    await stage.expectMoved('web');
+    expect((await stage.scene.get('HorizontalPodAutoscaler', 'web')).spec).toEqual(spec);
+  });
+
+  it.for([{}, { min: 0 }, { min: 1, max: 1 }])('a ScaledObject with %j (field reports 4 and 9)', async (bounds, context) => {
+    const { stage, expectAsBefore } = await setUp(context, 'stable', one);
+    const keda = await startKeda(lab(), stage.scene);
+    context.onTestFinished(keda.stop);
+    const { spec } = await keda.scaledObject('web', { kind: 'Rollout', ...bounds });
+    expect((await stage.drain()).code).toBe(0);
+    await expectAsBefore();
+    await stage.expectMoved('web');
+    expect((await lab().api.get(keda.path('web'))).spec).toEqual(spec);
+  });
+});
+
+describe.concurrent('a Rollout with no safe method is left as it is, and the reason says why', () => {
+  it.for<[string, RolloutOptions, RegExp]>([
+    ['a pinned routed canary (field report 15)', { strategy: 'routed', replicas: 4, steps: pinned }, /setCanaryScale.*drop its routes/],
+    ['a paused routed canary', { strategy: 'routed', replicas: 4, weight: 5, paused: true }, /paused.*drop its routes/],
+  ])('%s', async ([, options, message], context) => {
+    const { stage, expectAsBefore } = await setUp(context, 'canary', options);
+    const { code, workflow } = await stage.drain();
+    expect([code, workflow.reason.code, workflow.reason.message]).toEqual([3, 'no-safe-method', expect.stringMatching(message)]);
+    await expectAsBefore();
+    expect(stage.observer.workload('web').podsCreated).toBe(0);
+  });
+
+  it('a basic canary at 5% under a percentage budget, which would need thirty replicas', async (context) => {
+    const { stage, expectAsBefore } = await setUp(context, 'canary', { strategy: 'basic', replicas: 10, weight: 5 });
+    await stage.scene.budget('web', { maxUnavailable: '10%' });
+    const { code, workflow } = await stage.drain();
+    expect([code, workflow.reason.code]).toEqual([3, 'no-safe-method']);
+    await expectAsBefore();
+  });
+
+  it('until the cut-off, under a deadline', async (context) => {
+    const { stage } = await setUp(context, 'canary', { strategy: 'routed', replicas: 4, steps: pinned });
+    const { code, workflow } = await stage.drain('--deadline=15s');
+    expect(code).toBe(0);
+    const [{ terminatingAt = 0, leftBy }] = stage.oldPods('web');
+    expect(leftBy).toBe('eviction');
+    expect(terminatingAt).toBeGreaterThanOrEqual(Date.parse(workflow.deadline) - 9_000);
+  });
+});
