@@ -39,6 +39,11 @@ export function allowedNow({ metadata, status }: Budget): number {
   return (status?.observedGeneration ?? 0) < (metadata.generation ?? 0) ? 0 : (status?.disruptionsAllowed ?? 0);
 }
 
+/** False while the budget has pods to spare, and only its status has yet to catch up with an eviction. */
+export function isExhausted({ status }: Budget): boolean {
+  return (status?.currentHealthy ?? 0) <= (status?.desiredHealthy ?? 0) || !status?.expectedPods;
+}
+
 /** An unready pod uses no budget while the rest are healthy enough. */
 export function admitsUnready(budget: Budget): boolean {
   const { currentHealthy = 0, desiredHealthy = 0 } = budget.status ?? {};

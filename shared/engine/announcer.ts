@@ -49,10 +49,10 @@ export class Announcer {
     this.post('default', { apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid }, reason, `${id}: ${text}`);
   }
 
-  private announceMove({ id, node }: Workflow, { stage, code, text }: Entry, move: Move | undefined): void {
-    if (!move || move.verdict.code === 'observed') return;
+  private announceMove({ id, node }: Workflow, { stage, text }: Entry, move: Move | undefined): void {
+    if (!move) return;
     if (stage === 'finish') this.engine.telemetry.count(METRIC.podsMoved, move.pods);
-    const reason = stage === 'finish' ? 'Moved' : move.blocked && code === move.verdict.code ? 'Blocked' : undefined;
+    const reason = stage === 'finish' ? 'Moved' : stage === 'blocked' ? 'Blocked' : undefined;
     // In a storm one workload leaves many nodes, and one Event says as much.
     const key = `${move.workload.uid}/${reason}`;
     if (!reason || this.posted.has(key)) return;

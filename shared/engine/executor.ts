@@ -1,4 +1,5 @@
 import { HOME_NAMESPACE } from '../contract/names.js';
+import type { Kube } from '../kube/client.js';
 import { ApiError } from '../kube/errors.js';
 import type { Mirror } from '../kube/mirror.js';
 import { perform } from '../kube/writes.js';
@@ -35,6 +36,8 @@ export class Executor implements Memory {
   constructor(
     private readonly engine: Engine,
     private readonly mirror: Mirror,
+    /** Writes only while the Lease is held. */
+    private readonly writer: Kube,
     private readonly onChange: () => void,
   ) {}
 
@@ -107,7 +110,7 @@ export class Executor implements Memory {
       if (map) await kube.delete('ConfigMap', map, { unchanged: true });
       return map && mirror.forget('ConfigMap', map.metadata.uid);
     }
-    const written = await perform(kube, action);
+    const written = await perform(this.writer, action);
     if (action.type === 'evict' || action.type === 'delete')
       this.removed.set(action.object.metadata.uid, kube.now() + TRUST_MS);
     if (action.type === 'tune') this.written.add(action.object.metadata.uid);

@@ -46,7 +46,12 @@ class Slice {
   ) {
     this.startedAt = engine.kube.now();
     this.mirror = new Mirror(engine.kube, { watch: true });
-    this.executor = new Executor(engine, this.mirror, this.changed);
+    this.executor = new Executor(
+      engine,
+      this.mirror,
+      engine.kube.fenced(() => lease.isHeld),
+      this.changed,
+    );
     this.recorder = new Recorder(engine, this.mirror, () => lease.isHeld, this.changed);
     this.announcer = new Announcer(engine);
     this.forecasts = new Forecasts(this.mirror.inventory);

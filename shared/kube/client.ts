@@ -1,9 +1,10 @@
 import { createInterface } from 'node:readline';
 import pRetry from 'p-retry';
+import { Fault } from '../contract/errors.js';
 import { FIELD_MANAGER } from '../contract/names.js';
 import { KINDS, type Kind, type Objects } from '../objects/kinds.js';
 import type { KubeObject } from '../objects/types.js';
-import type { Access } from './access.js';
+import type { Endpoint } from './access.js';
 import { ApiError, hasStatus, isTransient, type Status, unless } from './errors.js';
 import { type Call, Transport } from './transport.js';
 import { trim } from './trim.js';
@@ -60,8 +61,14 @@ export function retrying<T>(attempt: () => Promise<T>, ...statuses: number[]): P
 
 /** Kubernetes objects by kind. Reads are retried; a write is sent once, and its caller decides what a failure means. */
 export class Kube extends Transport {
-  constructor(access: Access) {
-    super(access);
+  /** A client that asks `mayWrite` at the last moment before each request, since signing in can take seconds. */
+  fenced(mayWrite: () => boolean): Kube {
+    const resolve = async (): Promise<Endpoint> => {
+      const endpoint = await this.access.resolve();
+      if (!mayWrite()) throw new Fault('The Lease ran out before the write was sent.');
+      return endpoint;
+    };
+    return new Kube({ resolve, invalidate: () => this.access.invalidate() });
   }
 
   /** Undefined only when the API server itself says that there is no such object. */

@@ -27,7 +27,7 @@ const SKEW_TOLERANCE_MS = 3_000;
 export class Transport {
   private skewMs = 0;
 
-  constructor(private readonly access: Access) {}
+  constructor(protected readonly access: Access) {}
 
   /** The time by the cluster's clock, so that a laptop with a wrong one cannot steal a Lease or cut a wait short. */
   now(): number {

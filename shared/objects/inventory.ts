@@ -108,7 +108,11 @@ export class Inventory {
 
   private noteDip(before: Pod): void {
     const uid = isUp(before) ? originOf(before)?.uid : undefined;
-    if (uid) this.dips.set(uid, Math.min(this.dips.get(uid) ?? Number.POSITIVE_INFINITY, this.podsFrom(uid).filter(isUp).length));
+    if (uid)
+      this.dips.set(
+        uid,
+        Math.min(this.dips.get(uid) ?? Number.POSITIVE_INFINITY, this.podsFrom(uid).filter(isUp).length),
+      );
   }
 
   private bucket<T>(key: string): T[] {

@@ -67,14 +67,23 @@ function noteProgress(pass: Pass, { front, move }: Share): void {
 }
 
 function refusalsOf(pass: Pass, front: Front): Move['refused'] {
-  const { workload, scaler, knobs } = front.profile;
+  const { profile, shares } = front;
+  const { workload, scaler, knobs } = profile;
   const refused: Move['refused'] = {};
   const raising = [pass.denialOf('record-surge', workload.uid), pass.denialOf('tune', workload.uid)];
   const raise = [...raising, scaler && pass.denialOf('tune', scaler.object.metadata.uid)].find(Boolean);
   if (raise) refused.replicas = verdict('write-refused', `Raising the count was refused: ${raise.message}`);
   // An autoscaler that goes past the raised floor is no rival: the surge starts over from its count.
   const isRaisedFloor = knobs.some(({ knob }) => knob.field === 'floor');
-  const taken = knobs.filter(({ hold, knob }) => hold === 'lost' && !(isRaisedFloor && knob.field === 'replicas'));
+  const taken = knobs
+    .filter(({ hold, knob }) => hold === 'lost' && !(isRaisedFloor && knob.field === 'replicas'))
+    // An edit of something else, made before our first write, is no rival either.
+    .filter(
+      ({ knob, value }) =>
+        value !== knob.baseline ||
+        shares.some(({ move }) => move.step === 'await-ready') ||
+        pass.snapshot.memory.written.has(knob.target.uid),
+    );
   const writer = taken.map(writerOf).find(Boolean);
   if (writer) refused.replicas = verdict('count-contested', `${writer} wrote the count during the surge.`);
   const handover = leaversOf(front)
@@ -90,7 +99,7 @@ function reasonToGiveUp(pass: Pass, share: Share): Verdict | undefined {
   const returned = leavers.find((leaver) => leaver.returned && !leaver.stopping);
   if (returned) return cameBack(returned);
   const isWaiting = (move.step === 'surge' || move.step === 'await-ready') && move.verdict.code !== 'settling';
-  return isWaiting && pass.reached(waitLimit(pass, share, move.step)) ? finalDiagnosis(pass, share) : undefined;
+  return isWaiting && pass.expired(waitLimit(share, move.since)) ? finalDiagnosis(pass, share) : undefined;
 }
 
 export function cameBack({ pod }: Leaver): Verdict {

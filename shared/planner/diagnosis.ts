@@ -9,8 +9,8 @@ const IN_THE_WAY = /anti-affinity|topology spread/;
 const LACK_OF_ROOM = /Insufficient|Too many pods/;
 const USUAL_WAITS = ['ContainerCreating', 'PodInitializing'];
 
-/** Why the front's replacements are not serving yet, in the cluster's own words. */
-export function diagnose(pass: Pass, front: Front): Verdict {
+/** Why the front's replacements are not serving yet, in the cluster's own words. Undefined while there is none. */
+export function diagnose(pass: Pass, front: Front): Verdict | undefined {
   const { profile, shares } = front;
   const ailing = new Set(shares.flatMap(({ move }) => move.ailing));
   const active = activeMembers(pass, profile);
@@ -18,15 +18,14 @@ export function diagnose(pass: Pass, front: Front): Verdict {
   const trouble = starting.map((pod) => unschedulable(pod) ?? failing(pod)).find(Boolean) ?? notCreated(front);
   if (trouble) return trouble;
   const [first] = starting;
-  if (first) return verdict('awaiting-replacement', `${first.metadata.name} is starting${placeOf(first)}.`);
+  if (first) return verdict('awaiting-replacement', `${first.metadata.name} is starting.`);
   const settling = active.find((pod) => (dependableAt(profile, pod) ?? 0) > pass.now);
-  if (settling) return verdict('settling', `${settling.metadata.name} is Ready and gets time to take traffic.`);
-  return verdict('awaiting-replacement', 'The replacement has yet to be created.');
+  return settling && verdict('settling', `${settling.metadata.name} is Ready and gets time to take traffic.`);
 }
 
 /** The reason to record when the time is up. Undefined while the forecast that it needs is unread. */
 export function finalDiagnosis(pass: Pass, { front, leavers: [leaver], departure }: Share): Verdict | undefined {
-  const found = diagnose(pass, front);
+  const found = diagnose(pass, front) ?? verdict('replacement-not-ready', 'Its controller created no replacement.');
   if (found.code === 'awaiting-replacement')
     return verdict('replacement-not-ready', `Not Ready in time: ${found.message}`);
   if (found.code !== 'no-capacity' || !IN_THE_WAY.test(found.message) || !leaver) return found;

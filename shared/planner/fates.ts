@@ -53,8 +53,10 @@ export function blocked({ cutOffAt }: Leaver, step: Step, why: Verdict): Fate {
 
 /** A wait that becomes a block when its limit passes. */
 export function waiting(pass: Pass, leaver: Leaver, why: Verdict): Fate {
-  const until = leaver.cutOffAt ?? waitLimit(pass, leaver.share, 'evict');
-  return pass.reached(until) ? blocked(leaver, 'evict', why) : { step: 'evict', verdict: why, until };
+  const { move } = leaver.share;
+  const until =
+    leaver.cutOffAt ?? waitLimit(leaver.share, move.verdict.code === why.code ? move.waitingSince : pass.now);
+  return pass.expired(until) ? blocked(leaver, 'evict', why) : { step: 'evict', verdict: why, until };
 }
 
 function clear({ pod }: Leaver): Fate {
@@ -120,7 +122,7 @@ function gaveUp(pass: Pass, leaver: Leaver, ledger: Ledger): Fate | undefined {
   if (!mayFallBack || !keeps || !isAllowed) return blocked(leaver, 'await-ready', move.gaveUp);
   // An unready surge pod uses up budget, so it has to be gone first.
   if (isSurging(pass, profile) || profile.members.filter((pod) => !pass.isStopping(pod)).length > profile.count) {
-    return { step: 'restore', verdict: move.gaveUp };
+    return { step: 'restore', verdict: verdict('restoring') };
   }
   if (ledger.dependable.size < profile.count) return waiting(pass, leaver, move.gaveUp);
   ledger.dependable.delete(leaver.pod);
@@ -139,10 +141,18 @@ function surged(pass: Pass, leaver: Leaver, ledger: Ledger): Fate | undefined {
     ledger.surplus -= cost;
     return clear(leaver);
   }
-  const step = isSurging(pass, front.profile) ? 'await-ready' : 'surge';
-  const until = departure.mode === 'moving' ? (cutOffAt ?? waitLimit(pass, share, step)) : undefined;
+  const found = isSurging(pass, front.profile) ? diagnose(pass, front) : undefined;
+  const step = found ? 'await-ready' : 'surge';
+  const until =
+    departure.mode === 'moving'
+      ? (cutOffAt ?? waitLimit(share, share.move.step === step ? share.move.since : pass.now))
+      : undefined;
   pass.reached(until);
-  return { step, verdict: diagnose(pass, front), until };
+  return {
+    step,
+    verdict: found ?? verdict('awaiting-replacement', `Asking for ${plural(front.extra, 'extra pod')}.`),
+    until,
+  };
 }
 
 function forOthers({ pod, share }: Leaver): Fate {

@@ -97,9 +97,9 @@ export function leavesFreely(pass: Pass, leaver: Leaver): boolean {
   return !isServing(leaver) && (skipsBudgets(pod) || pass.inventory.budgetsOver(pod).every(admitsUnready));
 }
 
-/** A planned wait at `step` lasts the surge timeout, or half the time left. It starts over whenever a pod leaves. */
-export function waitLimit(pass: Pass, { departure, front, move }: Share, step: Step): number {
-  const start = Math.max(move.step === step ? move.since : pass.now, move.progress[0], departure.clockStart);
+/** A planned wait lasts the surge timeout, or half the time left. It starts over whenever a pod leaves. */
+export function waitLimit({ departure, front, move }: Share, since: number): number {
+  const start = Math.max(since, move.progress[0], departure.clockStart);
   const left = (departure.timeoutAt ?? Number.POSITIVE_INFINITY) - start;
   return Math.round(start + Math.min(front.profile.settings.surgeTimeout, left / 2));
 }

@@ -2,6 +2,7 @@ import { isHandedOver } from '../objects/pods.js';
 import { plural, verdict } from '../reasons/verdict.js';
 import { type Entry, type Move, STEPS } from '../workflows/record.js';
 import { nameOf } from '../workloads/group.js';
+import type { Mode } from './departure.js';
 import { type Fate, ownedMembers, type Share } from './front.js';
 import type { Pass } from './pass.js';
 import { closed, observe } from './receipt.js';
@@ -38,6 +39,7 @@ export function rowOf(pass: Pass, share: Share): Row {
     step: fate.step,
     since: fate.step === move.step ? move.since : pass.now,
     verdict: fate.verdict,
+    waitingSince: fate.step === move.step && fate.verdict.code === move.verdict.code ? move.waitingSince : pass.now,
     until: fate.until,
     blocked: fate.blocked,
     cutOffAt: cutOffs.length > 0 ? Math.min(...cutOffs) : undefined,
@@ -49,7 +51,7 @@ export function rowOf(pass: Pass, share: Share): Row {
   if (dip !== undefined && dip < next.receipt.lowest) next.receipt = { ...next.receipt, lowest: dip };
   // A spare that is no longer kept for a waiting node is no business of its workflow.
   if (departure.mode === 'guarding' && fate.blocked) next.receipt = closed(next.receipt, pass.now);
-  return { move: next, isClean, entries: entriesFor(move, next, pass.now) };
+  return { move: next, isClean, entries: entriesFor(move, next, departure.mode, pass.now) };
 }
 
 /** Ends the row's accounts when its workflow ends. */
@@ -72,7 +74,7 @@ function leadingFate({ leavers, move, departure }: Share, isClean: boolean): Fat
   if (slowest) return slowest;
   const [block] = fates;
   if (block && (isClean || departure.mode === 'undoing' || departure.mode === 'observing')) return block;
-  if (!isClean) return { step: 'restore', verdict: block?.verdict ?? verdict('restoring') };
+  if (!isClean) return { step: 'restore', verdict: verdict('restoring') };
   return { step: 'finish', verdict: verdict('moved', `${plural(move.pods, 'pod')} moved.`) };
 }
 
@@ -91,7 +93,7 @@ function isTakenBack(pass: Pass, { front, leavers, move, departure }: Share): bo
   return hasShrunk || pass.reached(since + SHRINK_MS);
 }
 
-function entriesFor(before: Move, after: Move, at: number): Entry[] {
+function entriesFor(before: Move, after: Move, mode: Mode, at: number): Entry[] {
   const subject = nameOf(after);
   const entries: Entry[] = [];
   const isNew = before.verdict.code === 'planning' && before.receipt.current === undefined;
@@ -99,9 +101,17 @@ function entriesFor(before: Move, after: Move, at: number): Entry[] {
     const text = `${plural(after.pods, 'pod')} to move by ${after.method}. ${after.why.message}`;
     entries.push({ at, subject, stage: 'plan', code: after.why.code, text });
   }
-  const hasChanged = before.step !== after.step || before.verdict.code !== after.verdict.code;
-  if (hasChanged && after.verdict.code !== 'planning') {
-    entries.push({ at, subject, stage: after.step, code: after.verdict.code, text: after.verdict.message });
+  const hasChanged =
+    before.step !== after.step || before.verdict.code !== after.verdict.code || before.blocked !== after.blocked;
+  // A row that is merely left alone, in observe mode or in an undo, is not blocked by anything.
+  if (hasChanged && after.verdict.code !== 'planning' && !(after.blocked && mode !== 'moving')) {
+    entries.push({
+      at,
+      subject,
+      stage: after.blocked ? 'blocked' : after.step,
+      code: after.verdict.code,
+      text: after.verdict.message,
+    });
   }
   return entries;
 }

@@ -20,7 +20,7 @@ export function outcomeOf(pass: Pass, departure: Departure, moves: Move[]): Outc
   const [slowest] = moves.filter(({ step, blocked }) => step !== 'finish' && !blocked).sort(bySlowness);
   const block = moves.find(({ blocked }) => blocked);
   if (intent?.response === 'assist' && !isGone) return assisting(pass, departure, slowest);
-  if (slowest) return pass.reached(timeoutAt) ? timedOut(departure, about(slowest)) : waitOf(slowest, timeoutAt);
+  if (slowest) return pass.expired(timeoutAt) ? timedOut(departure, about(slowest)) : waitOf(slowest, timeoutAt);
   if (block && intent?.response !== 'hold') return { state: 'stuck', verdict: about(block) };
   if (isGone) return { state: 'done', verdict: verdict('machine-gone') };
   if (intent?.response === 'hold') return { state: 'done', verdict: verdict('tidied') };

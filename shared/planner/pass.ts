@@ -5,6 +5,8 @@ import type { Pod } from '../objects/types.js';
 import { type Action, keyOf, type Write } from './actions.js';
 import { CAPACITY, type Refusal, type Snapshot } from './snapshot.js';
 
+const FRESH_LOOK_MS = 3_000;
+
 /** One run of the planner over one snapshot. It collects what the rules ask for, and outlives nothing. */
 export class Pass {
   readonly now: number;
@@ -29,6 +31,12 @@ export class Pass {
     if (time === undefined) return false;
     if (time > this.now) this.wakeAt = Math.min(this.wakeAt, time);
     return time <= this.now;
+  }
+
+  /** For limits. One that passed while nobody was watching first gets a fresh look: the wait may be over. */
+  expired(limit: number | undefined, graceMs = FRESH_LOOK_MS): boolean {
+    const { watchingSince } = this.snapshot;
+    return this.reached(limit !== undefined && limit < watchingSince ? watchingSince + graceMs : limit);
   }
 
   act(lane: string, write: Write): void {

@@ -1,6 +1,6 @@
 import { isGuard } from '../budgets/arithmetic.js';
 import { resolveAmount } from '../objects/amounts.js';
-import { isReady, readySince } from '../objects/pods.js';
+import { readySince } from '../objects/pods.js';
 import type { Budget, Pod } from '../objects/types.js';
 import type { Policy, WorkloadSettings } from '../policy/policy.js';
 import { settingsFor } from '../policy/settings.js';
@@ -34,6 +34,8 @@ export interface Profile extends Group {
   /** The user's budgets over any of the pods. */
   budgets: Budget[];
   targetTypes: Set<TargetType>;
+  /** A load balancer sends traffic to the pods' own addresses. A gate on any of them shows that too. */
+  hasIpTargets: boolean;
 }
 
 const REVISION = 'deployment.kubernetes.io/revision';
@@ -48,6 +50,7 @@ export function profileOf(pass: Pass, group: Group, policy: Policy, surge: Surge
   const annotations = [sample?.metadata.annotations, owner.object?.metadata.annotations];
   const subject = { namespace, labels: sample?.metadata.labels, annotations, count: totalOf(group, knobs, size.count) };
   const { settings, problems } = settingsFor(policy, subject);
+  const targetTypes = sample ? targetTypesOf(inventory, sample) : new Set<TargetType>();
   const withoutDefaults = {
     ...policy,
     workloads: { ...policy.workloads, method: 'auto' as const, maxSurge: undefined },
@@ -58,7 +61,8 @@ export function profileOf(pass: Pass, group: Group, policy: Policy, surge: Surge
     scaler: owner.set && scalerOf(inventory, owner.kind, namespace, workload.name),
     forbidden: overlapObstacle(inventory, group, settings, () => settingsFor(withoutDefaults, subject).settings),
     budgets: [...new Set(members.flatMap((pod) => userBudgetsOver(pass, pod)))],
-    targetTypes: sample ? targetTypesOf(inventory, sample) : new Set(),
+    targetTypes,
+    hasIpTargets: targetTypes.has('ip') || members.some(hasLoadBalancerGate),
   };
 }
 
@@ -99,12 +103,9 @@ export function dependableAt(profile: Profile, pod: Pod): number | undefined {
   return wait > 0 ? since + wait + 1000 : 0;
 }
 
-/** Without a gate, Ready says nothing of the load balancer. A gate on a sibling shows that one was due. */
-function settleTimeOf({ settings, policy, targetTypes, members }: Profile, pod: Pod): number {
-  if (settings.settle !== undefined) return settings.settle;
-  if (hasLoadBalancerGate(pod)) return 0;
-  const isBalanced = targetTypes.has('ip') || members.some((member) => isReady(member) && hasLoadBalancerGate(member));
-  return isBalanced ? policy.drain.settleWithoutGate : 0;
+/** Without a gate, Ready says nothing of the load balancer. */
+function settleTimeOf({ settings, policy, hasIpTargets }: Profile, pod: Pod): number {
+  return settings.settle ?? (hasIpTargets && !hasLoadBalancerGate(pod) ? policy.drain.settleWithoutGate : 0);
 }
 
 function totalOf({ owner }: Group, knobs: KnobState[], count: number): number {

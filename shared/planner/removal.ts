@@ -1,4 +1,4 @@
-import { allowedNow, describeStanding, isGuard } from '../budgets/arithmetic.js';
+import { allowedNow, describeStanding, isExhausted, isGuard } from '../budgets/arithmetic.js';
 import { graceSecondsOf } from '../objects/pods.js';
 import type { Budget } from '../objects/types.js';
 import { verdict } from '../reasons/verdict.js';
@@ -31,7 +31,7 @@ function evictWithinBudget(pass: Pass, leaver: Leaver, budget: Budget | undefine
       'evict',
       verdict('write-refused', `Evicting ${pod.metadata.name} was refused: ${denial.message}`),
     );
-  } else if (budget && !hasRoom) {
+  } else if (budget && !hasRoom && isExhausted(budget)) {
     leaver.fate = waiting(
       pass,
       leaver,

@@ -75,6 +75,7 @@ function openMove(pass: Pass, { profile, choice }: Front, pods: Pod[], earlier: 
     left: staying.length,
     step: 'plan',
     since: pass.now,
+    waitingSince: pass.now,
     verdict: verdict('planning'),
     progress: [pass.now, staying.length],
     ailing: ailingPods(pass, profile),

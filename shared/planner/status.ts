@@ -10,6 +10,8 @@ import { type Outcome, outcomeOf, timedOut, type Wait } from './outcome.js';
 import type { Pass } from './pass.js';
 
 const UNDO_LIMIT_MS = 120_000;
+/** How long an undo is tried whose limit passed in an outage. It has to fit in a slice. */
+const UNDO_RETRY_MS = 12_000;
 /** A notice that comes with no time left still gets this long before its deadline counts as missed. */
 const LATE_NOTICE_MS = 5_000;
 const MAX_GAPS = 100;
@@ -31,7 +33,12 @@ export function statusOf(pass: Pass, departure: Departure, shares: Share[], isRe
   // What a running workflow waits for is in its rows' entries, unless it is the node's own wait.
   const isOwnNews = next.state !== 'running' || next.step === 'finish';
   if (isOwnNews && hasChanged && next.verdict.code !== 'planning') {
-    entries.push({ at: pass.now, stage: next.state === 'running' ? next.step : next.state, code: next.verdict.code, text: next.verdict.message });
+    entries.push({
+      at: pass.now,
+      stage: next.state === 'running' ? next.step : next.state,
+      code: next.verdict.code,
+      text: next.verdict.message,
+    });
   }
   // A new outcome changes what the pods want, so the next pass follows at once.
   if (ending?.at === pass.now) pass.wakeAt = pass.now;
@@ -127,7 +134,7 @@ function goingOn({ status, mode }: Departure, wait: Wait): Status {
 function concluded(pass: Pass, departure: Departure, ending: Ending, isUndone: boolean): Status {
   const { status, workflow } = departure;
   const until = ending.at + UNDO_LIMIT_MS;
-  if (!isUndone && !pass.reached(until)) {
+  if (!isUndone && !pass.expired(until, UNDO_RETRY_MS)) {
     const state = status.state === 'running' ? 'running' : 'queued';
     return { ...status, state, step: 'restore', verdict: verdict('restoring', ending.verdict.message), until };
   }

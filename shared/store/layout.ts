@@ -4,6 +4,7 @@ import type { Need } from '../objects/inventory.js';
 import type { ConfigMap } from '../objects/types.js';
 import { decodeSurge, type Surge } from '../surge/record.js';
 import { decodeWorkflow, type Workflow } from '../workflows/record.js';
+import { fitted } from '../workflows/size.js';
 import { hasEnded, phaseOf, wakeTimeOf } from '../workflows/state.js';
 
 export const TYPE_LABEL = `${PREFIX}record`;
@@ -55,7 +56,7 @@ export function storedWorkflow(workflow: Workflow, retention: number, now: numbe
 
 /** Reading it back puts the keys in one order, so that equal records have equal text, and proves that it opens. */
 export function textOf(workflow: Workflow): string {
-  return JSON.stringify(decodeWorkflow(JSON.stringify(workflow)));
+  return JSON.stringify(decodeWorkflow(JSON.stringify(fitted(workflow))));
 }
 
 export function workflowIn(map: ConfigMap): Workflow {

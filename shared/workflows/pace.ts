@@ -18,7 +18,8 @@ export function slackOf({ request, status }: Workflow, now: number): number {
   // In an upgrade the eviction of a spare's pod is the only sign of where EKS is.
   if (isMoving && (status.upgrade || now - (status.history.at(-1)?.at ?? 0) < RECENT_MS)) return 0;
   const usual = status.state === 'running' || status.upgrade ? SLOW_MS : QUEUED_MS;
-  return Math.max(SECOND, Math.min(usual, (status.until ?? Number.POSITIVE_INFINITY) - now));
+  const limits = [status, ...status.moves].map(({ until }) => (until ?? Number.POSITIVE_INFINITY) - now);
+  return Math.max(0, Math.min(usual, ...limits));
 }
 
 /** An open workflow that no process has looked at, or is due to, is stalled: it is not waiting for anything. */

@@ -13,7 +13,7 @@ const entrySchema = z.object({
   text: z.string(),
   /** The workload that it is about. Absent for the node. */
   subject: maybeText,
-  /** A step, or the state that the workflow entered. */
+  /** A step, `blocked`, or the state that the workflow entered. */
   stage: maybeText,
   code: maybeText,
 });
@@ -64,6 +64,8 @@ const moveSchema = z.object({
   step: stepSchema,
   since: time,
   verdict: verdictSchema,
+  /** When the step or the verdict's code last changed. */
+  waitingSince: time,
   /** When the present wait ends at the latest. */
   until: maybeTime,
   cutOffAt: maybeTime,

@@ -47,7 +47,10 @@ describe.concurrent('every form of budget', () => {
     await stage.grows('web', 2);
     const { metadata } = await scene.get('Pod', before.metadata.name);
     expect([metadata.ownerReferences[0].kind, metadata.labels]).toEqual(['Deployment', before.metadata.labels]);
-    const isRouted = async () => (await scene.list('EndpointSlice')).some(({ endpoints }) => endpoints?.some((each: any) => each.targetRef.uid === metadata.uid && each.conditions.ready));
+    const isRouted = async () =>
+      (await scene.list('EndpointSlice')).some(({ endpoints }) =>
+        endpoints?.some((each: any) => each.targetRef.uid === metadata.uid && each.conditions.ready),
+      );
     await until(isRouted, 'the Service to route to the old pod');
     release();
     expect((await drain).rows.web.why.code).toBe('method-chosen');
@@ -90,7 +93,9 @@ describe.concurrent('a budget that no surge can meet', () => {
   async function overlapping() {
     const stage = await Stage.set(lab());
     await Promise.all(['web', 'other'].map((app) => stage.scene.deployment(app, { on: stage.a, ...QUICK_TO_STOP })));
-    await Promise.all(['first', 'second'].map((name) => stage.scene.budget(name, { app: 'web', maxUnavailable: '100%' })));
+    await Promise.all(
+      ['first', 'second'].map((name) => stage.scene.budget(name, { app: 'web', maxUnavailable: '100%' })),
+    );
     return stage;
   }
 
@@ -112,7 +117,9 @@ describe.concurrent('a budget that no surge can meet', () => {
     expect(workflow.reason.message).toMatch(message);
     await stage.expectMoved('other');
     expect(stage.observer.workload('web').podsCreated).toBe(0);
-    const evictions = lab().requests('presurge').filter(({ namespace, subresource }) => namespace === stage.scene.namespace && subresource === 'eviction');
+    const evictions = lab()
+      .requests('presurge')
+      .filter(({ namespace, subresource }) => namespace === stage.scene.namespace && subresource === 'eviction');
     expect(evictions.map(({ name }) => name?.split('-')[0])).toEqual(['other']);
   });
 
@@ -129,12 +136,18 @@ describe.concurrent('a budget that no surge can meet', () => {
   it('is shown with its numbers while the others finish, and a replay after it opens ends the drain (field reports 22 and 31)', async () => {
     const stage = await Stage.set(lab());
     const { scene, a, b } = stage;
-    await Promise.all([scene.deployment('web', { on: a }), scene.deployment('other', { on: a }), scene.deployment('sick', { on: b, podLabels: { tier: 'shop' } })]);
+    await Promise.all([
+      scene.deployment('web', { on: a }),
+      scene.deployment('other', { on: a }),
+      scene.deployment('sick', { on: b, podLabels: { tier: 'shop' } }),
+    ]);
     await scene.patch('Pod', (await scene.pods('web'))[0].metadata.name, { metadata: { labels: { tier: 'shop' } } });
     await scene.budget('shop', { selector: { matchLabels: { tier: 'shop' } }, maxUnavailable: 1 });
     const [sick] = await scene.pods('sick');
     await lab().kubelets.setReady(sick, false);
-    const { code, workflow } = await stage.drain('--timeout=20s');
+    const drain = stage.drain();
+    const lift = await stage.giveUpOn('web', 'awaiting-budget');
+    const { code, workflow } = await drain.finally(lift);
     expect([code, workflow.reason.code]).toEqual([3, 'awaiting-budget']);
     expect(workflow.reason.message).toMatch(/web-.* budget shop \(maxUnavailable: 1\) has 1 healthy and requires 1/);
     await stage.expectMoved('other');

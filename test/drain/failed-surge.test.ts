@@ -5,16 +5,36 @@ import { Stage, useLab } from '../product/cluster.js';
 
 const lab = useLab();
 const METHODS = ['replicas', 'handover'];
-const impatient = (stage: Stage, method = 'auto') => stage.config({ workloads: { method, surgeTimeout: '4s' } });
+
+/** Drains, and runs out the surge timeout as soon as `web` shows the reason. */
+async function drainUntil(stage: Stage, reason: string, method = 'auto') {
+  const drain = stage.drain(stage.config({ workloads: { method } }));
+  const lift = await stage.giveUpOn('web', reason);
+  return drain.finally(lift);
+}
+
 const ownApp = { matchLabels: { app: 'web' } };
-const apart = { affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ labelSelector: ownApp, topologyKey: 'kubernetes.io/hostname' }] } } };
+const apart = {
+  affinity: {
+    podAntiAffinity: {
+      requiredDuringSchedulingIgnoredDuringExecution: [
+        { labelSelector: ownApp, topologyKey: 'kubernetes.io/hostname' },
+      ],
+    },
+  },
+};
 
 describe.concurrent('planned work whose replacement does not come is undone and stuck', () => {
   it.for(METHODS)('for lack of room (%s), and a replay ends it once a node has joined', async (method) => {
     const stage = await Stage.set(lab(), { b: { cpu: '50m' } });
     await stage.scene.deployment('web', { on: stage.a });
-    const { code, workflow } = await stage.drain(impatient(stage, method));
-    expect([code, workflow.state, workflow.reason.code, workflow.next]).toEqual([3, 'stuck', 'no-capacity', `presurge replay ${workflow.id}`]);
+    const { code, workflow } = await drainUntil(stage, 'no-capacity', method);
+    expect([code, workflow.state, workflow.reason.code, workflow.next]).toEqual([
+      3,
+      'stuck',
+      'no-capacity',
+      `presurge replay ${workflow.id}`,
+    ]);
     expect(workflow.reason.message).toContain('Insufficient cpu');
     await stage.expectUnharmed('web');
     expect(await stage.nodesOf('web')).toEqual([stage.a.name]);
@@ -24,15 +44,22 @@ describe.concurrent('planned work whose replacement does not come is undone and 
     await stage.expectMoved('web');
   });
 
-  it.for(METHODS)('for an image that no longer pulls (%s), even where the budget would allow an eviction', async (method) => {
-    const stage = await Stage.set(lab());
-    await stage.scene.deployment('web', { on: [stage.a, stage.b] });
-    await stage.scene.budget('web', { maxUnavailable: 1 });
-    stage.hold('web');
-    const { code, workflow } = await stage.drain(impatient(stage, method));
-    expect([code, workflow.reason.code, workflow.reason.message]).toEqual([3, 'replacement-not-ready', expect.stringContaining('ImagePullBackOff')]);
-    await stage.expectUnharmed('web');
-  });
+  it.for(METHODS)(
+    'for an image that no longer pulls (%s), even where the budget would allow an eviction',
+    async (method) => {
+      const stage = await Stage.set(lab());
+      await stage.scene.deployment('web', { on: [stage.a, stage.b] });
+      await stage.scene.budget('web', { maxUnavailable: 1 });
+      stage.hold('web');
+      const { code, workflow } = await drainUntil(stage, 'replacement-not-ready', method);
+      expect([code, workflow.reason.code, workflow.reason.message]).toEqual([
+        3,
+        'replacement-not-ready',
+        expect.stringContaining('ImagePullBackOff'),
+      ]);
+      await stage.expectUnharmed('web');
+    },
+  );
 
   it('at half of --timeout, if that comes sooner', async () => {
     const stage = await Stage.set(lab());
@@ -55,39 +82,55 @@ describe.concurrent('planned work whose replacement does not come is undone and 
 describe.concurrent('when the old pod is itself the obstacle', () => {
   const history = async (stage: Stage) => (await stage.run('status', stage.a.name)).stdout;
 
-  it.for(METHODS)('by anti-affinity (%s), the surge is undone and one pod is evicted within the budget', async (method) => {
-    const stage = await Stage.set(lab());
-    await stage.scene.deployment('web', { on: [stage.a, stage.b], podSpec: apart });
-    await stage.scene.budget('web', { maxUnavailable: 1 });
-    expect((await stage.drain(impatient(stage, method))).code).toBe(0);
-    expect(await history(stage)).toContain("didn't match pod anti-affinity rules");
-    expect(stage.oldPods('web').map(({ leftBy }) => leftBy)).toEqual(['eviction']);
-    await stage.grows('web', 2);
-    expect(stage.observer.workload('web').lowestServing).toBe(1);
-    await stage.expectClean();
-  });
+  it.for(METHODS)(
+    'by anti-affinity (%s), the surge is undone and one pod is evicted within the budget',
+    async (method) => {
+      const stage = await Stage.set(lab());
+      await stage.scene.deployment('web', { on: [stage.a, stage.b], podSpec: apart });
+      await stage.scene.budget('web', { maxUnavailable: 1 });
+      expect((await drainUntil(stage, 'old-pod-in-the-way', method)).code).toBe(0);
+      expect(await history(stage)).toContain("didn't match pod anti-affinity rules");
+      expect(stage.oldPods('web').map(({ leftBy }) => leftBy)).toEqual(['eviction']);
+      await stage.grows('web', 2);
+      expect(stage.observer.workload('web').lowestServing).toBe(1);
+      await stage.expectClean();
+    },
+  );
 
   it('by topology spread, likewise (field report 13)', async () => {
     const stage = await Stage.set(lab(), { b: { zone: 'eu-west-1b' } });
     const c = await stage.scene.node('c', { zone: 'eu-west-1c' });
-    const topologySpreadConstraints = [{ maxSkew: 1, topologyKey: 'topology.kubernetes.io/zone', whenUnsatisfiable: 'DoNotSchedule', labelSelector: ownApp }];
-    await stage.scene.deployment('web', { on: [stage.a, stage.b, stage.b, c, c], podSpec: { topologySpreadConstraints } });
-    expect((await stage.drain(impatient(stage))).code).toBe(0);
+    const topologySpreadConstraints = [
+      {
+        maxSkew: 1,
+        topologyKey: 'topology.kubernetes.io/zone',
+        whenUnsatisfiable: 'DoNotSchedule',
+        labelSelector: ownApp,
+      },
+    ];
+    await stage.scene.deployment('web', {
+      on: [stage.a, stage.b, stage.b, c, c],
+      podSpec: { topologySpreadConstraints },
+    });
+    expect((await drainUntil(stage, 'old-pod-in-the-way')).code).toBe(0);
     expect(await history(stage)).toContain('topology spread');
     await stage.grows('web', 5);
     await stage.expectClean();
   });
 
-  it('by quota, pods go one at a time, each when the workload is whole again', async () => {
+  it('by quota, likewise', async () => {
     const stage = await Stage.set(lab());
-    const { scene, a } = stage;
-    await scene.deployment('web', { on: a, replicas: 2 });
+    const { scene, a, b } = stage;
+    await scene.deployment('web', { on: [a, b] });
     await scene.create('ResourceQuota', { metadata: { name: 'pods' }, spec: { hard: { pods: '2' } } });
-    await until(async () => (await scene.get('ResourceQuota', 'pods')).status.used?.pods === '2', 'the quota to be counted');
-    const drain = stage.drain(stage.config({ workloads: { surgeTimeout: '12s' } }));
-    expect((await drain).code).toBe(0);
+    await until(
+      async () => (await scene.get('ResourceQuota', 'pods')).status.used?.pods === '2',
+      'the quota to be counted',
+    );
+    expect((await drainUntil(stage, 'old-pod-in-the-way')).code).toBe(0);
     expect(await history(stage)).toContain('exceeded quota');
     expect(stage.observer.workload('web').lowestServing).toBe(1);
+    await stage.expectClean();
   });
 
   it.for([
@@ -99,7 +142,7 @@ describe.concurrent('when the old pod is itself the obstacle', () => {
     const zonal = JSON.parse(JSON.stringify(apart).replace('kubernetes.io/hostname', 'topology.kubernetes.io/zone'));
     await scene.deployment('web', { on: [a, b], replicas, podSpec: replicas === 1 ? zonal : apart });
     if (minAvailable) await scene.budget('web', { minAvailable });
-    const { code, workflow } = await stage.drain(impatient(stage));
+    const { code, workflow } = await drainUntil(stage, 'old-pod-in-the-way');
     expect([code, workflow.reason.code]).toEqual([3, 'old-pod-in-the-way']);
     await stage.expectUnharmed('web');
   });
@@ -116,24 +159,31 @@ describe.concurrent('when the old pod is itself the obstacle', () => {
 });
 
 describe.concurrent('under a deadline (field report 26)', () => {
-  it.for(METHODS)('a refused pod gets an orderly shutdown, and the replacement that is starting (%s) is kept', async (method) => {
-    const stage = await Stage.set(lab());
-    await stage.scene.deployment('web', { on: stage.a, startMs: 3_600_000, podSpec: { terminationGracePeriodSeconds: 60 } });
-    await stage.scene.budget('web', { minAvailable: 1 });
-    const { code, workflow } = await stage.drain('--deadline=24s', stage.config({ workloads: { method } }));
-    expect(code).toBe(0);
-    const [{ terminatingAt = 0, graceSeconds = 0, leftBy }] = stage.oldPods('web');
-    const deadline = Date.parse(workflow.deadline);
-    expect(leftBy).toBe('deletion');
-    // Half of the notice for the shutdown, and a tenth as the margin.
-    expect(terminatingAt).toBeGreaterThanOrEqual(deadline - 14_400);
-    expect(graceSeconds).toBeGreaterThan(0);
-    expect(graceSeconds).toBeLessThanOrEqual(14);
-    const [first] = stage.newPods('web').sort((x, y) => x.createdAt - y.createdAt);
-    expect(first.terminatingAt).toBeUndefined();
-    expect(await stage.nodesOf('web')).toEqual([stage.b.name]);
-    await stage.expectClean();
-  });
+  it.for(METHODS)(
+    'a refused pod gets an orderly shutdown, and the replacement that is starting (%s) is kept',
+    async (method) => {
+      const stage = await Stage.set(lab());
+      await stage.scene.deployment('web', {
+        on: stage.a,
+        startMs: 3_600_000,
+        podSpec: { terminationGracePeriodSeconds: 60 },
+      });
+      await stage.scene.budget('web', { minAvailable: 1 });
+      const { code, workflow } = await stage.drain('--deadline=24s', stage.config({ workloads: { method } }));
+      expect(code).toBe(0);
+      const [{ terminatingAt = 0, graceSeconds = 0, leftBy }] = stage.oldPods('web');
+      const deadline = Date.parse(workflow.deadline);
+      expect(leftBy).toBe('deletion');
+      // Half of the notice for the shutdown, and a tenth as the margin.
+      expect(terminatingAt).toBeGreaterThanOrEqual(deadline - 14_400);
+      expect(graceSeconds).toBeGreaterThan(0);
+      expect(graceSeconds).toBeLessThanOrEqual(14);
+      const [first] = stage.newPods('web').sort((x, y) => x.createdAt - y.createdAt);
+      expect(first.terminatingAt).toBeUndefined();
+      expect(await stage.nodesOf('web')).toEqual([stage.b.name]);
+      await stage.expectClean();
+    },
+  );
 
   it('with no capacity the pod is evicted at the cut-off, and one Pending pod is left to wait for a node', async () => {
     const stage = await Stage.set(lab(), { b: { cpu: '50m' } });
@@ -168,7 +218,9 @@ describe.concurrent('a dead node (field report 27)', () => {
     await lab().kubelets.killNode(a);
     expect((await stage.drain()).code).toBe(0);
     expect(await stage.nodesOf('web')).not.toContain(a.name);
-    expect((await scene.get('Node', a.name)).metadata.labels).toHaveProperty(['node.kubernetes.io/exclude-from-external-load-balancers']);
+    expect((await scene.get('Node', a.name)).metadata.labels).toHaveProperty([
+      'node.kubernetes.io/exclude-from-external-load-balancers',
+    ]);
   });
 
   it.for(METHODS)('that is deleted in mid-surge (%s) ends the wait, and the replacement is kept', async (method) => {

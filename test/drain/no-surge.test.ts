@@ -11,9 +11,18 @@ const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 async function claim({ scene, lab }: Stage, accessMode: string) {
   const name = `${scene.namespace}-data`;
   const [accessModes, storage] = [[accessMode], { storage: '1Gi' }];
-  await scene.create('PersistentVolume', { metadata: { name }, spec: { accessModes, capacity: storage, csi: { driver: 'ebs.csi.aws.com', volumeHandle: name } } });
-  await scene.create('PersistentVolumeClaim', { metadata: { name: 'data' }, spec: { accessModes, volumeName: name, resources: { requests: storage } } });
-  await until(async () => (await lab.api.get(scene.path('PersistentVolumeClaim', 'data'))).status.phase === 'Bound', 'the claim to be bound');
+  await scene.create('PersistentVolume', {
+    metadata: { name },
+    spec: { accessModes, capacity: storage, csi: { driver: 'ebs.csi.aws.com', volumeHandle: name } },
+  });
+  await scene.create('PersistentVolumeClaim', {
+    metadata: { name: 'data' },
+    spec: { accessModes, volumeName: name, resources: { requests: storage } },
+  });
+  await until(
+    async () => (await lab.api.get(scene.path('PersistentVolumeClaim', 'data'))).status.phase === 'Bound',
+    'the claim to be bound',
+  );
   return { volume: name, podSpec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] } };
 }
 
@@ -23,33 +32,52 @@ describe.concurrent('a workload that must not overlap gets no extra pod, and lea
   const cases: [string, (stage: Stage) => Promise<unknown>][] = [
     ['recreate-strategy', (stage) => stage.scene.deployment('db', { ...both(stage), strategy: 'Recreate' })],
     ['zero-surge', (stage) => stage.scene.deployment('db', { ...both(stage), strategy: zeroSurge })],
-    ['opted-out', (stage) => stage.scene.deployment('db', { ...both(stage), annotations: { 'presurge/method': 'evict' } })],
+    [
+      'opted-out',
+      (stage) => stage.scene.deployment('db', { ...both(stage), annotations: { 'presurge/method': 'evict' } }),
+    ],
     ['stateful-set', (stage) => stage.scene.statefulSet('db', both(stage))],
-    ['single-attach-volume', async (stage) => stage.scene.deployment('db', { ...both(stage), podSpec: (await claim(stage, 'ReadWriteOnce')).podSpec })],
+    [
+      'single-attach-volume',
+      async (stage) =>
+        stage.scene.deployment('db', { ...both(stage), podSpec: (await claim(stage, 'ReadWriteOnce')).podSpec }),
+    ],
     [
       'unknown-controller',
       ({ scene, a }) =>
-        scene.place({ app: 'db' }, [a, a], () => scene.create('ReplicationController', { metadata: { name: 'db' }, spec: { replicas: 2, template: scene.template('db') } })),
+        scene.place({ app: 'db' }, [a, a], () =>
+          scene.create('ReplicationController', {
+            metadata: { name: 'db' },
+            spec: { replicas: 2, template: scene.template('db') },
+          }),
+        ),
     ],
   ];
 
-  it.for(cases.flatMap(([reason, create]) => ['--timeout=5m', '--deadline=120s'].map((flag) => [reason, flag, create] as const)))(
-    '%s, with %s (field reports 12 and 20)',
-    async ([reason, flag, create]) => {
-      const stage = await Stage.set(lab());
-      await create(stage);
-      // Defaults for the whole cluster permit no overlap that a workload forbids.
-      const { code, rows } = await stage.drain(flag, stage.config({ workloads: { method: 'replicas', maxSurge: 2 } }));
-      expect([code, rows.db.method, rows.db.why.code, rows.db.lowestServing]).toEqual([0, 'evict', reason, 1]);
-      expect(stage.observer.workload('db')).toMatchObject({ peakPods: 2, lowestServing: 1 });
-      expect(stage.oldPods('db').map(({ leftBy }) => leftBy)).toEqual(['eviction', 'eviction']);
-      expect(stage.newPods('db').filter(({ terminatingAt }) => terminatingAt)).toEqual([]);
-    },
-  );
+  it.for(
+    cases.flatMap(([reason, create]) =>
+      ['--timeout=5m', '--deadline=120s'].map((flag) => [reason, flag, create] as const),
+    ),
+  )('%s, with %s (field reports 12 and 20)', async ([reason, flag, create]) => {
+    const stage = await Stage.set(lab());
+    await create(stage);
+    // Defaults for the whole cluster permit no overlap that a workload forbids.
+    const { code, rows } = await stage.drain(flag, stage.config({ workloads: { method: 'replicas', maxSurge: 2 } }));
+    expect([code, rows.db.method, rows.db.why.code, rows.db.lowestServing]).toEqual([0, 'evict', reason, 1]);
+    expect(stage.observer.workload('db')).toMatchObject({ peakPods: 2, lowestServing: 1 });
+    expect(stage.oldPods('db').map(({ leftBy }) => leftBy)).toEqual(['eviction', 'eviction']);
+    expect(stage.newPods('db').filter(({ terminatingAt }) => terminatingAt)).toEqual([]);
+  });
 
   it('or as many as its maxUnavailable says', async () => {
     const stage = await Stage.set(lab());
-    await stage.scene.deployment('db', { on: stage.a, replicas: 4, strategy: 'Recreate', startMs: 1_500, annotations: { 'presurge/max-unavailable': '2' } });
+    await stage.scene.deployment('db', {
+      on: stage.a,
+      replicas: 4,
+      strategy: 'Recreate',
+      startMs: 1_500,
+      annotations: { 'presurge/max-unavailable': '2' },
+    });
     expect((await stage.drain()).code).toBe(0);
     expect(stage.observer.workload('db').lowestServing).toBe(2);
   });
@@ -85,7 +113,13 @@ describe.concurrent('a workload that must not overlap gets no extra pod, and lea
     await scene.pod('kafka', { on: a, ownerReferences: [controllerReference(podSet)] });
     await scene.budget('kafka', { minAvailable: 1 });
     const drain = stage.drain();
-    await until(() => lab().requests('presurge').some(({ namespace, code }) => namespace === scene.namespace && code === 429), 'a refused eviction');
+    await until(
+      () =>
+        lab()
+          .requests('presurge')
+          .some(({ namespace, code }) => namespace === scene.namespace && code === 429),
+      'a refused eviction',
+    );
     await lab().api.delete(scene.path('Pod', 'kafka'));
     expect((await drain).code).toBe(0);
   });
@@ -101,7 +135,12 @@ describe.concurrent('overlap is allowed', () => {
 
   it('for a StatefulSet that opts in, which keeps its extra member until the moved one serves again', async () => {
     const stage = await Stage.set(lab());
-    await stage.scene.statefulSet('db', { on: stage.a, replicas: 2, startMs: 800, annotations: { 'presurge/method': 'replicas' } });
+    await stage.scene.statefulSet('db', {
+      on: stage.a,
+      replicas: 2,
+      startMs: 800,
+      annotations: { 'presurge/method': 'replicas' },
+    });
     await stage.scene.budget('db', { minAvailable: 2 });
     const { code, rows } = await stage.drain();
     expect([code, rows.db.method]).toEqual([0, 'replicas']);
@@ -110,7 +149,10 @@ describe.concurrent('overlap is allowed', () => {
 
   it("where an override lifts a generated Deployment's maxSurge: 0", async () => {
     const stage = await Stage.set(lab());
-    await stage.scene.deployment('web', { on: stage.a, strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } } });
+    await stage.scene.deployment('web', {
+      on: stage.a,
+      strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } },
+    });
     expect((await stage.drain(stage.config({ overrides: [{ selector: 'app=web', maxSurge: 1 }] }))).code).toBe(0);
     await stage.expectMoved('web');
   });
@@ -118,8 +160,18 @@ describe.concurrent('overlap is allowed', () => {
 
 describe.concurrent('a pinned pod', () => {
   const cases: [string, string, (stage: Stage) => Promise<unknown>][] = [
-    ['safe-to-evict: "false"', 'do-not-evict', ({ scene, a }) => scene.deployment('app', { on: a, ...QUICK_TO_STOP, podAnnotations: { [SAFE_TO_EVICT]: 'false' } })],
-    ['do-not-disrupt', 'do-not-evict', ({ scene, a }) => scene.deployment('app', { on: a, ...QUICK_TO_STOP, podAnnotations: { [DO_NOT_DISRUPT]: 'true' } })],
+    [
+      'safe-to-evict: "false"',
+      'do-not-evict',
+      ({ scene, a }) =>
+        scene.deployment('app', { on: a, ...QUICK_TO_STOP, podAnnotations: { [SAFE_TO_EVICT]: 'false' } }),
+    ],
+    [
+      'do-not-disrupt',
+      'do-not-evict',
+      ({ scene, a }) =>
+        scene.deployment('app', { on: a, ...QUICK_TO_STOP, podAnnotations: { [DO_NOT_DISRUPT]: 'true' } }),
+    ],
     ['no controller', 'no-controller', ({ scene, a }) => scene.pod('app', { on: a })],
   ];
 
@@ -133,19 +185,19 @@ describe.concurrent('a pinned pod', () => {
     expect(stage.oldPods('app').map(({ leftBy }) => leftBy)).toEqual(['eviction']);
   });
 
-  it.for([...cases, ['a running Job', '', ({ scene, a }: Stage) => scene.job('app', { on: a })] as (typeof cases)[number]])(
-    'with %s stays until its cut-off under a deadline',
-    async ([kind, reason, create]) => {
-      const stage = await Stage.set(lab());
-      await create(stage);
-      const { code, workflow } = await stage.drain('--deadline=20s');
-      expect([kind, code]).toEqual([kind, 0]);
-      const [{ terminatingAt, leftBy }] = stage.oldPods('app');
-      expect(leftBy).toBe('eviction');
-      expect(terminatingAt).toBeGreaterThanOrEqual(Date.parse(workflow.deadline) - 12_000);
-      if (reason === 'do-not-evict') await stage.expectMoved('app');
-    },
-  );
+  it.for([
+    ...cases,
+    ['a running Job', '', ({ scene, a }: Stage) => scene.job('app', { on: a })] as (typeof cases)[number],
+  ])('with %s stays until its cut-off under a deadline', async ([kind, reason, create]) => {
+    const stage = await Stage.set(lab());
+    await create(stage);
+    const { code, workflow } = await stage.drain('--deadline=20s');
+    expect([kind, code]).toEqual([kind, 0]);
+    const [{ terminatingAt, leftBy }] = stage.oldPods('app');
+    expect(leftBy).toBe('eviction');
+    expect(terminatingAt).toBeGreaterThanOrEqual(Date.parse(workflow.deadline) - 12_000);
+    if (reason === 'do-not-evict') await stage.expectMoved('app');
+  });
 
   it('is free once its do-not-disrupt duration has passed, and with a value that Karpenter ignores', async () => {
     const stage = await Stage.set(lab());
@@ -189,7 +241,11 @@ describe.concurrent('the volumes of evicted pods (field report 30)', () => {
     const attachments = '/apis/storage.k8s.io/v1/volumeattachments';
     const spec = { attacher: 'ebs.csi.aws.com', nodeName: stage.a.name, source: { persistentVolumeName: volume } };
     await lab().api.create(attachments, { metadata: { name: volume }, spec });
-    const drain = stage.run('drain', stage.a.name, stage.config({ drain: { volumeDetachTimeout: fate === 'detach' ? '5m' : '3s' } }));
+    const drain = stage.run(
+      'drain',
+      stage.a.name,
+      stage.config({ drain: { volumeDetachTimeout: fate === 'detach' ? '5m' : '3s' } }),
+    );
     await drain.shows(`Still attached: ${volume}`);
     if (fate === 'detach') await lab().api.delete(`${attachments}/${volume}`);
     expect((await drain).code).toBe(0);

@@ -5,7 +5,10 @@ import { Stage, useLab } from '../product/cluster.js';
 const lab = useLab();
 const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
 const GATE = { readinessGates: [{ conditionType: 'target-health.elbv2.k8s.aws/web' }] };
-const IP_TARGETS = { type: 'LoadBalancer', annotations: { 'service.beta.kubernetes.io/aws-load-balancer-nlb-target-type': 'ip' } };
+const IP_TARGETS = {
+  type: 'LoadBalancer',
+  annotations: { 'service.beta.kubernetes.io/aws-load-balancer-nlb-target-type': 'ip' },
+};
 const INSTANCE_TARGETS = { type: 'LoadBalancer', spec: { externalTrafficPolicy: 'Local' } };
 
 /** When the leaving node was first seen with the exclusion label. */
@@ -18,13 +21,18 @@ async function watchExclusion(stage: Stage, onFinished: (stop: () => void) => vo
   return seen;
 }
 
-const firstReady = (stage: Stage, app: string) => Math.min(...stage.newPods(app).map(({ readyAt }) => readyAt ?? Infinity));
-const evictedAt = (stage: Stage, app: string) => Math.max(...stage.oldPods(app).map(({ terminatingAt }) => terminatingAt ?? Infinity));
+const firstReady = (stage: Stage, app: string) =>
+  Math.min(...stage.newPods(app).map(({ readyAt }) => readyAt ?? Infinity));
+const evictedAt = (stage: Stage, app: string) =>
+  Math.max(...stage.oldPods(app).map(({ terminatingAt }) => terminatingAt ?? Infinity));
 
 describe.concurrent('on one node', () => {
   it.for([
     ['a critical pod', { podSpec: { priorityClassName: 'system-cluster-critical' } }],
-    ['the load balancer controller (field report 34)', { podLabels: { 'app.kubernetes.io/name': 'aws-load-balancer-controller' } }],
+    [
+      'the load balancer controller (field report 34)',
+      { podLabels: { 'app.kubernetes.io/name': 'aws-load-balancer-controller' } },
+    ],
   ] as const)('%s leaves after the ordinary pods are gone', async ([, options]) => {
     const stage = await Stage.set(lab());
     await stage.scene.deployment('critical', { on: stage.a, ...options });
@@ -72,17 +80,20 @@ describe.concurrent('behind a load balancer with IP targets', () => {
 });
 
 describe.concurrent('behind a load balancer with instance targets', () => {
-  it.for([1, 2])('with %i pods: replacement serving, label, wait, evict (field report 32)', async (replicas, { onTestFinished }) => {
-    const stage = await Stage.set(lab());
-    await stage.scene.deployment('ingress', { on: stage.a, replicas, startMs: 1_000 });
-    await stage.scene.service('ingress', INSTANCE_TARGETS);
-    const excluded = await watchExclusion(stage, onTestFinished);
-    expect((await stage.drain(stage.config({ drain: { deregistration: '4s' } }))).code).toBe(0);
-    await stage.expectMoved('ingress');
-    const servingBy = stage.newPods('ingress').filter(({ readyAt }) => (readyAt ?? Infinity) <= (excluded.at ?? 0));
-    expect(servingBy).toHaveLength(replicas);
-    expect(evictedAt(stage, 'ingress') - (excluded.at ?? Infinity)).toBeGreaterThan(2_000);
-  });
+  it.for([1, 2])(
+    'with %i pods: replacement serving, label, wait, evict (field report 32)',
+    async (replicas, { onTestFinished }) => {
+      const stage = await Stage.set(lab());
+      await stage.scene.deployment('ingress', { on: stage.a, replicas, startMs: 1_000 });
+      await stage.scene.service('ingress', INSTANCE_TARGETS);
+      const excluded = await watchExclusion(stage, onTestFinished);
+      expect((await stage.drain(stage.config({ drain: { deregistration: '4s' } }))).code).toBe(0);
+      await stage.expectMoved('ingress');
+      const servingBy = stage.newPods('ingress').filter(({ readyAt }) => (readyAt ?? Infinity) <= (excluded.at ?? 0));
+      expect(servingBy).toHaveLength(replicas);
+      expect(evictedAt(stage, 'ingress') - (excluded.at ?? Infinity)).toBeGreaterThan(2_000);
+    },
+  );
 
   it('a node with no such traffic is neither labelled nor waited for', async () => {
     const stage = await Stage.set(lab());
@@ -92,7 +103,9 @@ describe.concurrent('behind a load balancer with instance targets', () => {
     expect((await stage.scene.get('Node', stage.a.name)).metadata.labels).not.toHaveProperty([EXCLUDED]);
   });
 
-  it('a node that must go leaves the load balancer even if its pod cannot be replaced (field report 33)', async ({ onTestFinished }) => {
+  it('a node that must go leaves the load balancer even if its pod cannot be replaced (field report 33)', async ({
+    onTestFinished,
+  }) => {
     const stage = await Stage.set(lab(), { b: { cpu: '50m' } });
     await stage.scene.deployment('ingress', { on: stage.a });
     await stage.scene.service('ingress', INSTANCE_TARGETS);

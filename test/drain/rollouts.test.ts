@@ -36,14 +36,62 @@ describe.concurrent('an Argo Rollout is moved per ReplicaSet', () => {
   const cases: [string, Leaving, RolloutOptions, string[], number][] = [
     ['ten at 5%, routed (field report 14)', 'canary', { strategy: 'routed', replicas: 10, weight: 5 }, ['replicas'], 1],
     ['ten at 5%, basic', 'canary', { strategy: 'basic', replicas: 10, weight: 5 }, ['handover'], 1],
-    ['routed, a stable and the canary pod', 'both', { strategy: 'routed', replicas: 4, weight: 5 }, ['replicas', 'replicas'], 2],
-    ['routed, at its minPodsPerReplicaSet', 'canary', { strategy: 'routed', replicas: 4, weight: 5, settings: { minPodsPerReplicaSet: 2 } }, ['replicas'], 1],
-    ['routed, scaled by weight', 'canary', { strategy: 'routed', replicas: 4, steps: [{ setCanaryScale: { weight: 25 } }, { pause: {} }] }, ['replicas'], 1],
-    ['routed, pinned at two', 'canary', { strategy: 'routed', replicas: 4, steps: [{ setCanaryScale: { replicas: 2 } }, { pause: {} }] }, ['handover'], 1],
-    ['dynamicStableScale', 'both', { strategy: 'routed', replicas: 4, weight: 25, settings: { dynamicStableScale: true } }, ['replicas', 'replicas'], 3],
-    ['paused, basic (field report 16)', 'both', { strategy: 'basic', replicas: 4, weight: 25, paused: true }, ['handover', 'handover'], 2],
-    ['aborted with dynamicStableScale (field report 17)', 'stable', { strategy: 'routed', replicas: 4, weight: 25, state: 'aborted', settings: { dynamicStableScale: true } }, ['handover'], 1],
-    ['one replica, promoted (field report 18)', 'stable', { strategy: 'basic', replicas: 1, state: 'promoted' }, ['replicas'], 1],
+    [
+      'routed, a stable and the canary pod',
+      'both',
+      { strategy: 'routed', replicas: 4, weight: 5 },
+      ['replicas', 'replicas'],
+      2,
+    ],
+    [
+      'routed, at its minPodsPerReplicaSet',
+      'canary',
+      { strategy: 'routed', replicas: 4, weight: 5, settings: { minPodsPerReplicaSet: 2 } },
+      ['replicas'],
+      1,
+    ],
+    [
+      'routed, scaled by weight',
+      'canary',
+      { strategy: 'routed', replicas: 4, steps: [{ setCanaryScale: { weight: 25 } }, { pause: {} }] },
+      ['replicas'],
+      1,
+    ],
+    [
+      'routed, pinned at two',
+      'canary',
+      { strategy: 'routed', replicas: 4, steps: [{ setCanaryScale: { replicas: 2 } }, { pause: {} }] },
+      ['handover'],
+      1,
+    ],
+    [
+      'dynamicStableScale',
+      'both',
+      { strategy: 'routed', replicas: 4, weight: 25, settings: { dynamicStableScale: true } },
+      ['replicas', 'replicas'],
+      3,
+    ],
+    [
+      'paused, basic (field report 16)',
+      'both',
+      { strategy: 'basic', replicas: 4, weight: 25, paused: true },
+      ['handover', 'handover'],
+      2,
+    ],
+    [
+      'aborted with dynamicStableScale (field report 17)',
+      'stable',
+      { strategy: 'routed', replicas: 4, weight: 25, state: 'aborted', settings: { dynamicStableScale: true } },
+      ['handover'],
+      1,
+    ],
+    [
+      'one replica, promoted (field report 18)',
+      'stable',
+      { strategy: 'basic', replicas: 1, state: 'promoted' },
+      ['replicas'],
+      1,
+    ],
     ['blue-green in mid-update', 'both', { strategy: 'blue-green', replicas: 2 }, ['handover', 'handover'], 2],
     ['workloadRef', 'canary', { strategy: 'routed', replicas: 4, weight: 5, workloadRef: true }, ['replicas'], 1],
   ];
@@ -77,7 +125,10 @@ describe.concurrent('an Argo Rollout is moved per ReplicaSet', () => {
 describe.concurrent('an autoscaler on a Rollout gets its floor and ceiling back exactly', () => {
   const one: RolloutOptions = { strategy: 'routed', replicas: 1, state: 'promoted', startMs: 2_000 };
 
-  it.for([{ min: 1, max: 1 }, { min: 1, max: 5 }])('an HPA with %j', async (bounds, context) => {
+  it.for([
+    { min: 1, max: 1 },
+    { min: 1, max: 5 },
+  ])('an HPA with %j', async (bounds, context) => {
     const { stage, expectAsBefore } = await setUp(context, 'stable', one);
     const { spec } = await autoscale(lab(), stage.scene, 'web', { kind: 'Rollout', ...bounds });
     const { code, rows } = await stage.drain();
@@ -87,26 +138,37 @@ describe.concurrent('an autoscaler on a Rollout gets its floor and ceiling back 
     expect((await stage.scene.get('HorizontalPodAutoscaler', 'web')).spec).toEqual(spec);
   });
 
-  it.for([{}, { min: 0 }, { min: 1, max: 1 }])('a ScaledObject with %j (field reports 4 and 9)', async (bounds, context) => {
-    const { stage, expectAsBefore } = await setUp(context, 'stable', one);
-    const keda = await startKeda(lab(), stage.scene);
-    context.onTestFinished(keda.stop);
-    const { spec } = await keda.scaledObject('web', { kind: 'Rollout', ...bounds });
-    expect((await stage.drain()).code).toBe(0);
-    await expectAsBefore();
-    await stage.expectMoved('web');
-    expect((await lab().api.get(keda.path('web'))).spec).toEqual(spec);
-  });
+  it.for([{}, { min: 0 }, { min: 1, max: 1 }])(
+    'a ScaledObject with %j (field reports 4 and 9)',
+    async (bounds, context) => {
+      const { stage, expectAsBefore } = await setUp(context, 'stable', one);
+      const keda = await startKeda(lab(), stage.scene);
+      context.onTestFinished(keda.stop);
+      const { spec } = await keda.scaledObject('web', { kind: 'Rollout', ...bounds });
+      expect((await stage.drain()).code).toBe(0);
+      await expectAsBefore();
+      await stage.expectMoved('web');
+      expect((await lab().api.get(keda.path('web'))).spec).toEqual(spec);
+    },
+  );
 });
 
 describe.concurrent('a Rollout with no safe method is left as it is, and the reason says why', () => {
   it.for<[string, RolloutOptions, RegExp]>([
-    ['a pinned routed canary (field report 15)', { strategy: 'routed', replicas: 4, steps: pinned }, /setCanaryScale.*drop its routes/],
+    [
+      'a pinned routed canary (field report 15)',
+      { strategy: 'routed', replicas: 4, steps: pinned },
+      /setCanaryScale.*drop its routes/,
+    ],
     ['a paused routed canary', { strategy: 'routed', replicas: 4, weight: 5, paused: true }, /paused.*drop its routes/],
   ])('%s', async ([, options, message], context) => {
     const { stage, expectAsBefore } = await setUp(context, 'canary', options);
     const { code, workflow } = await stage.drain();
-    expect([code, workflow.reason.code, workflow.reason.message]).toEqual([3, 'no-safe-method', expect.stringMatching(message)]);
+    expect([code, workflow.reason.code, workflow.reason.message]).toEqual([
+      3,
+      'no-safe-method',
+      expect.stringMatching(message),
+    ]);
     await expectAsBefore();
     expect(stage.observer.workload('web').podsCreated).toBe(0);
   });

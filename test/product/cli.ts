@@ -1,5 +1,6 @@
 /** Runs the built command line as a user would. */
 import { type ChildProcess, spawn } from 'node:child_process';
+import { appendFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type { Lab } from '../lab/lab.js';
 import { safeEnvironment } from '../lab/safe-environment.js';
@@ -27,16 +28,16 @@ export interface Running extends Promise<Result> {
   shows(text: string | RegExp): Promise<unknown>;
 }
 
-const children = new Set<ChildProcess>();
+const children = new Map<ChildProcess, { stderr: string }>();
 
 export function presurge(lab: Lab | undefined, args: string[], { user, env, input }: RunOptions = {}): Running {
   const kubeconfig = lab ? { KUBECONFIG: lab.kubeconfig(user) } : {};
   const child = spawn(process.execPath, [BIN, ...args], {
     env: { ...process.env, ...safeEnvironment, ...kubeconfig, ...env },
   });
-  children.add(child);
   child.stdin.on('error', () => {}).end(input);
   const output = { stdout: '', stderr: '' };
+  children.set(child, output);
   for (const name of ['stdout', 'stderr'] as const) {
     child[name].setEncoding('utf8').on('data', (text) => {
       output[name] += text;
@@ -45,6 +46,8 @@ export function presurge(lab: Lab | undefined, args: string[], { user, env, inpu
   const result = new Promise<Result>((resolve) => {
     child.on('close', (code) => {
       children.delete(child);
+      const log = process.env.PRESURGE_TEST_LOG;
+      if (log) appendFileSync(log, `$ presurge ${args.join(' ')}\n${output.stderr}exit ${code}\n\n`);
       const parse = () => JSON.parse(output.stdout || `no output, and on stderr: ${output.stderr}`);
       resolve(Object.defineProperty({ code, ...output }, 'json', { get: parse }) as Result);
     });
@@ -59,7 +62,10 @@ export function presurge(lab: Lab | undefined, args: string[], { user, env, inpu
   return Object.assign(result, { child, shows });
 }
 
-/** Ends the commands that a failed test left running. */
+/** Ends the commands that a failed test left running, and shows how far they got. */
 export function endCommands(): void {
-  for (const child of children) child.kill('SIGKILL');
+  for (const [child, { stderr }] of children) {
+    child.kill('SIGKILL');
+    console.error(`Still running: ${child.spawnargs.slice(2).join(' ')}\n${stderr}`);
+  }
 }

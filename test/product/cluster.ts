@@ -7,7 +7,7 @@ import { type Cloud, type CloudOptions, startCloud } from '../lab/aws/cloud.js';
 import { type Lab, type LabOptions, startLab } from '../lab/lab.js';
 import type { LabNode, NodeOptions } from '../lab/nodes.js';
 import type { Observer } from '../lab/observer.js';
-import { pathOf } from '../lab/paths.js';
+import { type Kind, pathOf } from '../lab/paths.js';
 import type { Scene } from '../lab/scene.js';
 import { until } from '../lab/until.js';
 import { endCommands, presurge, type Result, type Running } from './cli.js';
@@ -128,6 +128,21 @@ export class Stage {
   /** Resolves once the app has this many pods that are not terminating. */
   grows(app: string, pods: number): Promise<unknown> {
     return until(async () => (await this.nodesOf(app)).length === pods, `${app} to have ${pods} pods`);
+  }
+
+  /** Once a workload's row shows this reason, its surge timeout is cut short. The result lifts that again. */
+  async giveUpOn(app: string, code: string, kind: Kind = 'Deployment'): Promise<() => Promise<unknown>> {
+    const annotate = (value: string | null) =>
+      this.scene.patch(kind, app, { metadata: { annotations: { 'presurge/surge-timeout': value } } });
+    await this.awaits(app, code);
+    await annotate('1s');
+    return () => annotate(null);
+  }
+
+  /** Resolves once the workload's row in the record of `a` shows this reason. */
+  awaits(app: string, code: string): Promise<unknown> {
+    const isShown = ({ workload, verdict }: any) => workload.name === app && verdict.code === code;
+    return until(async () => (await recordOf(this.lab, this.a))?.status.moves.some(isShown), `${app} to show ${code}`);
   }
 
   /** The flag for a policy file with this content. */

@@ -39,6 +39,8 @@ export class LabNodegroup implements Actor, Fleet {
   peakNodes = 0;
   private readonly record: Nodegroup;
   private launches = 0;
+  private mayStart: Promise<void> = Promise.resolve();
+  private release = () => {};
   private upgrade?: Upgrade;
   private outcome?: Promise<Outcome>;
 
@@ -67,6 +69,16 @@ export class LabNodegroup implements Actor, Fleet {
     return this.aws.eks.startUpdate(this.name, request);
   }
 
+  /** A real update takes minutes to get going. The next one waits for the result to be called. */
+  delayStart(): () => void {
+    let release = () => {};
+    this.mayStart = new Promise((resolve) => {
+      release = resolve;
+    });
+    this.release = release;
+    return release;
+  }
+
   /** Waits for an update to start, if none has, and for the latest to end. */
   async finished(): Promise<Outcome> {
     await until(() => this.upgrade, `an update of ${this.name} to start`);
@@ -75,6 +87,7 @@ export class LabNodegroup implements Actor, Fleet {
 
   cancel(): void {
     this.upgrade?.cancel();
+    this.release();
   }
 
   async stop(): Promise<void> {
@@ -121,12 +134,15 @@ export class LabNodegroup implements Actor, Fleet {
   }
 
   private begin({ request }: Update): void {
-    this.upgrade = new Upgrade(this.lab, this.scene, this, { ...this.options, force: request?.force });
-    this.outcome = this.upgrade.run().then((outcome) => {
-      const failure = { errorCode: 'PodEvictionFailure', errorMessage: 'Pods were still on the node at the limit.' };
-      const errors = outcome.failedOn ? [{ ...failure, resourceIds: [outcome.failedOn] }] : [];
-      this.aws.eks.finishUpdate(this.name, outcome.status, errors);
-      return outcome;
-    });
+    const upgrade = new Upgrade(this.lab, this.scene, this, { ...this.options, force: request?.force });
+    this.upgrade = upgrade;
+    this.outcome = this.mayStart
+      .then(() => upgrade.run())
+      .then((outcome) => {
+        const failure = { errorCode: 'PodEvictionFailure', errorMessage: 'Pods were still on the node at the limit.' };
+        const errors = outcome.failedOn ? [{ ...failure, resourceIds: [outcome.failedOn] }] : [];
+        this.aws.eks.finishUpdate(this.name, outcome.status, errors);
+        return outcome;
+      });
   }
 }

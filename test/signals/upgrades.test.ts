@@ -1,0 +1,177 @@
+import { afterEach, describe, expect, it, type TestContext } from 'vitest';
+import { type NodegroupOptions, startNodegroup } from '../lab/actors/nodegroup.js';
+import { nodegroupUpdate } from '../lab/aws/events.js';
+import { pathOf } from '../lab/paths.js';
+import { until } from '../lab/until.js';
+import { presurge } from '../product/cli.js';
+import { recordOf, setPolicy, useCloud } from '../product/cluster.js';
+import { leftoversIn } from '../product/leftovers.js';
+
+const cloud = useCloud();
+const SEEDS = (process.env.UPGRADE_SEEDS ?? '1,2,3').split(',').map(Number);
+
+afterEach(async () => {
+  const { lab } = cloud();
+  await lab.api.request('DELETE', `${pathOf('ConfigMap', 'presurge-system')}?labelSelector=presurge/record`);
+  await setPolicy(lab, {});
+});
+
+/** A node group with, in turn on its nodes, an app with no budget, one under minAvailable 1 and one under maxUnavailable 0. */
+async function setUp({ onTestFinished }: TestContext, options: NodegroupOptions) {
+  const { lab } = cloud();
+  const scene = await lab.scene();
+  const group = await startNodegroup(cloud(), scene, { limitMs: 60_000, bootMs: 200, pauseMs: 50, ...options });
+  const old = [...group.nodes];
+  let isSweeping = true;
+  let sweeps: Promise<unknown> = Promise.resolve();
+  onTestFinished(async () => {
+    isSweeping = false;
+    await Promise.all([group.stop(), sweeps]);
+    await lab.api.request('DELETE', `${pathOf('Node')}?labelSelector=${scene.poolSelector}`);
+  });
+  const budgets = [undefined, { minAvailable: 1 }, { maxUnavailable: 0 }];
+  const apps = await Promise.all(
+    old.map(async (node, index) => {
+      await scene.deployment(`app-${index}`, { on: node, cpu: '500m' });
+      const limits = budgets[index % 3];
+      if (limits) await scene.budget(`app-${index}`, limits);
+      return `app-${index}`;
+    }),
+  );
+  const guards = async () =>
+    (await scene.list('PodDisruptionBudget')).filter(({ metadata }) => metadata.labels?.['presurge/guard']);
+  /** Sweeps as often, against the shortened times, as the schedule would. */
+  const keepSweeping = () => {
+    const pause = () => new Promise((resolve) => setTimeout(resolve, 1_000));
+    sweeps = until(
+      async () => !isSweeping || void (await cloud().stack.sweep().then(pause)),
+      'the test to end',
+      600_000,
+    );
+  };
+  const expectTidy = async () => {
+    await until(async () => (await leftoversIn(lab, scene.namespace)).length === 0, 'every guard and surge to be gone');
+    const isMarked = ({ metadata, spec }: any) => metadata.annotations?.['presurge/workflow'] || spec.taints;
+    await until(async () => !(await scene.list('Node')).some(isMarked), "presurge's marks to be off the nodes");
+  };
+  return { scene, group, old, apps, guards, keepSweeping, expectTidy };
+}
+
+function expectNoLoss(observer: any, apps: string[]) {
+  const lowest = apps.map((app) => [app, observer.workload(app).lowestServing]);
+  expect(lowest).toEqual(apps.map((app) => [app, observer.workload(app).initialServing]));
+}
+
+describe('a managed node group update', () => {
+  it.for(SEEDS)(
+    'of twelve nodes passes with no capacity lost, and moves no pod onto an old node (seed %i, field report 40)',
+    async (seed, context) => {
+      const { lab, stack } = cloud();
+      // Room for three pods a node, so that most nodes cannot move before EKS has replaced others.
+      const { scene, group, old, apps, guards, keepSweeping, expectTidy } = await setUp(context, {
+        nodes: 12,
+        seed,
+        maxUnavailable: seed,
+        bootMs: 1_000,
+        node: { cpu: '1600m' },
+      });
+      await scene.deployment('web', { on: old.slice(0, 6), cpu: '10m' });
+      const observer = await scene.observe();
+      const begin = group.delayStart();
+      const update = group.update();
+      // The second seed has no trail: the sweep has to find the update.
+      if (seed === 2) await stack.sweep();
+      else await stack.send(nodegroupUpdate(group.name, update.id));
+      await until(async () => (await guards()).length === 5, 'the guards');
+      keepSweeping();
+      begin();
+      expect((await group.finished()).status).toBe('Successful');
+      await expectTidy();
+      await observer.caughtUp();
+      expectNoLoss(observer, [...apps, 'web']);
+      const names = new Set(old.map(({ name }) => name));
+      expect(observer.pods().filter(({ node }) => names.has(node ?? ''))).toHaveLength(18);
+      expect((await lab.api.list(scene.path('Deployment'))).map(({ spec }) => spec.replicas)).toEqual([
+        ...apps.map(() => 1),
+        6,
+      ]);
+    },
+    240_000,
+  );
+
+  it('started by presurge upgrade has its guards first, and keeps a spare for a workload whose own budget has room', async (context) => {
+    const { lab, aws } = cloud();
+    const { scene, group, old, apps, guards, expectTidy } = await setUp(context, { nodes: 3, scaleDown: 'emptiest' });
+    await scene.deployment('web', { on: old, cpu: '10m' });
+    await scene.budget('web', { maxUnavailable: 1 });
+    const observer = await scene.observe();
+    const begin = group.delayStart();
+    const upgrade = presurge(lab, ['upgrade', group.name, '--cluster', 'demo', '-o', 'json'], { env: aws.env });
+    await until(() => aws.eks.nodegroup(group.name).updates.length, 'the update to be started');
+    expect(await guards()).toHaveLength(1);
+    await group.launch('eu-west-1a');
+    await until(() => observer.workload('web').serving > 3, 'the spare');
+    begin();
+    const { code, json } = await upgrade;
+    expect([code, json.update.status]).toEqual([0, 'Successful']);
+    await expectTidy();
+    expectNoLoss(observer, [...apps, 'web']);
+  });
+
+  it.for([
+    [
+      'under MINIMAL, where replacements have no room',
+      { strategy: 'MINIMAL' },
+      { guards: { capacityWait: '1s' } },
+      false,
+    ],
+    ['whose replacements never start', {}, { guards: { limit: '10s' } }, true],
+  ] as const)('%s is not failed by a guard', async ([, options, policy, isHeld], context) => {
+    const { lab, stack } = cloud();
+    await setPolicy(lab, policy);
+    const { scene, group, guards, keepSweeping, expectTidy } = await setUp(context, {
+      nodes: 1,
+      scaleDown: 'emptiest',
+      ...options,
+    });
+    if (isHeld) lab.kubelets.breakImage(scene.image('app-0'));
+    const begin = group.delayStart();
+    await stack.send(nodegroupUpdate(group.name, group.update().id));
+    await until(async () => (await guards()).length === 1, 'the guard');
+    begin();
+    expect((await group.finished()).status).toBe('Successful');
+    keepSweeping();
+    await expectTidy();
+  });
+
+  it.for(['Cancelled', 'Failed'])(
+    'that is %s leaves no guard, surge, taint or cordon of ours',
+    async (status, context) => {
+      const { aws, lab, stack } = cloud();
+      const { scene, group, old, apps, keepSweeping, expectTidy } = await setUp(context, { nodes: 3 });
+      for (const app of apps) lab.kubelets.breakImage(scene.image(app));
+      const observer = await scene.observe();
+      group.delayStart();
+      await stack.send(nodegroupUpdate(group.name, group.update().id));
+      await group.launch('eu-west-1a');
+      await until(() => observer.workloads().filter(({ peakPods }) => peakPods > 1).length === 3, 'the surges');
+      aws.eks.finishUpdate(group.name, status as 'Failed');
+      keepSweeping();
+      await expectTidy();
+      expect((await scene.list('Node')).filter(({ spec }) => spec.unschedulable)).toEqual([]);
+      expect((await recordOf(lab, old[0])).status.verdict.code).toBe('released');
+      expectNoLoss(observer, apps);
+    },
+  );
+
+  it('of another cluster is none of our business', async () => {
+    const { aws, stack } = cloud();
+    const calls = aws.callsTo('eks:DescribeUpdate').length;
+    await stack.send(nodegroupUpdate('general', 'update-1', { cluster: 'other' }));
+    await until(
+      () => stack.logs.some((line: any) => line.message?.includes('about the cluster other')),
+      'the event to be dropped',
+    );
+    expect(aws.callsTo('eks:DescribeUpdate')).toHaveLength(calls);
+  });
+});
