@@ -30,7 +30,7 @@ const BY_BUDGET: ReasonCode[] = ['awaiting-budget', 'budget-unsatisfiable', 'bud
 
 export function legsOf(pass: Pass, front: Front): Leg[] {
   const trouble = diagnose(pass, { ...front, shares: [] });
-  const doubt = trouble.code === 'replacement-not-ready' ? trouble : undefined;
+  const doubt = trouble?.code === 'replacement-not-ready' ? trouble : undefined;
   return leaversOf(front)
     .filter(({ stopping }) => !stopping)
     .map((leaver) => {

@@ -62,6 +62,27 @@ export async function recordOf(lab: Lab, node: LabNode): Promise<any> {
   return map && JSON.parse(map.data['record.json']);
 }
 
+/** Stands in for the passing of time. */
+export async function editRecord(lab: Lab, node: LabNode, edit: (record: any) => void): Promise<void> {
+  const record = await recordOf(lab, node);
+  edit(record);
+  await lab.api.patch(pathOf('ConfigMap', HOME, record.id), { data: { 'record.json': JSON.stringify(record) } });
+}
+
+/** Resolves once the API server is down. */
+export async function apiOutage(lab: Lab, downMs: number): Promise<{ over: Promise<unknown> }> {
+  const over = lab.restartApiServer({ downMs });
+  await until(
+    () =>
+      lab.api.request('GET', '/readyz').then(
+        () => false,
+        () => true,
+      ),
+    'the API server to be down',
+  );
+  return { over };
+}
+
 /** Resolves with the node's record once it has answered its latest request with this state. */
 export async function reaches(lab: Lab, node: LabNode, state: string, code?: string): Promise<any> {
   let record: any;
@@ -93,6 +114,14 @@ export class Stage {
     const scene = await lab.scene();
     const [a, b] = await Promise.all([scene.node('a', options.a), scene.node('b', options.b)]);
     return new Stage(lab, scene, a, b);
+  }
+
+  /** With the one-replica Deployment `web` on `a`, and the observer running. */
+  static async withWeb(lab: Lab, options: { a?: NodeOptions; b?: NodeOptions } = {}): Promise<Stage> {
+    const stage = await Stage.set(lab, options);
+    await stage.scene.deployment('web', { on: stage.a });
+    await stage.observe();
+    return stage;
   }
 
   /** Call it once the workloads stand. `drain` does so itself. */

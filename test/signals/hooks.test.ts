@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { hookEvent, spotWarning, stateChange } from '../lab/aws/events.js';
 import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
-import { reaches, recordOf, Stage, setPolicy, useCloud } from '../product/cluster.js';
+import { apiOutage, reaches, recordOf, Stage, setPolicy, useCloud } from '../product/cluster.js';
 
 const GROUP = 'workers';
 const ADOPTED = { group: 'legacy', name: 'old-drain-hook' };
@@ -158,19 +158,11 @@ describe('on its own', () => {
     const { lab, stack } = cloud();
     await setPolicy(lab, {});
     const { stage, action } = await terminating();
-    const outage = lab.restartApiServer({ downMs: 6_000 });
-    await until(
-      () =>
-        lab.api.request('GET', '/readyz').then(
-          () => false,
-          () => true,
-        ),
-      'the API server to be down',
-    );
+    const { over } = await apiOutage(lab, 6_000);
     await stack.send(hookEvent(action));
     await until(() => action.heartbeats > 0, 'a heartbeat');
     expect(action.result).toBeUndefined();
-    await outage;
+    await over;
     expect(await resultOf(action)).toBe('CONTINUE');
     expect(await stage.nodesOf('web')).toEqual([stage.b.name]);
   });

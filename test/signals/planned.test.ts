@@ -5,7 +5,7 @@ import type { LabNode } from '../lab/nodes.js';
 import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
 import { presurge } from '../product/cli.js';
-import { reaches, recordOf, Stage, setPolicy, useCloud } from '../product/cluster.js';
+import { editRecord, reaches, recordOf, Stage, setPolicy, useCloud } from '../product/cluster.js';
 
 const cloud = useCloud({ props: { topic: true, webhook: true } });
 const HOUR = 3_600_000;
@@ -19,12 +19,7 @@ afterEach(async () => {
   await setPolicy(lab, {});
 });
 
-async function oneReplica(options: Parameters<typeof Stage.set>[1] = {}) {
-  const stage = await Stage.set(cloud().lab, options);
-  await stage.scene.deployment('web', { on: stage.a });
-  await stage.observe();
-  return stage;
-}
+const oneReplica = (options?: Parameters<typeof Stage.set>[1]) => Stage.withWeb(cloud().lab, options);
 
 const specOf = async (node: LabNode) => (await cloud().lab.api.get(pathOf('Node', undefined, node.name))).spec;
 const marksOf = async (node: LabNode) => {
@@ -57,9 +52,8 @@ describe('a rebalance recommendation', () => {
     expect(await stage.nodesOf('spread')).toContain(stage.a.name);
     const [notice] = record.request.notices;
     expect(notice.expiresAt - notice.at).toBe(HOUR / 2);
-    notice.expiresAt = Date.now();
-    await lab.api.patch(pathOf('ConfigMap', 'presurge-system', record.id), {
-      data: { 'record.json': JSON.stringify(record) },
+    await editRecord(lab, stage.a, ({ request }) => {
+      request.notices[0].expiresAt = Date.now();
     });
     await sweptTo(stage.a, 'done', 'released');
     expect(await marksOf(stage.a)).toBe('');
