@@ -2,6 +2,7 @@ import { createInterface } from 'node:readline/promises';
 import { InputError } from '../../shared/contract/errors.js';
 import type { CommonOptions } from '../usage/command.js';
 import { printable } from './printable.js';
+import { wrapped } from './text.js';
 
 /** What the live view needs in order to keep its frame below other messages. */
 let eraseFrame: () => void = () => {};
@@ -16,14 +17,25 @@ export function print(
   data: unknown,
   render: (width: number) => string[],
 ): void {
-  const lines = output === 'json' ? [JSON.stringify(data, undefined, 2)] : render(widthOf(process.stdout));
+  const lines = output === 'json' ? [jsonOf(data)] : render(widthOf(process.stdout));
   if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
+}
+
+/** JSON escapes only the first 32 control characters, and some terminals obey the others too. */
+function jsonOf(data: unknown): string {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(data, undefined, 2).replace(/[^\n -~]/g, (each) =>
+    printable(each) === each ? each : escaped(each),
+  );
 }
 
 /** Progress and advice, on stderr. */
 export function note(text: string): void {
   eraseFrame();
-  process.stderr.write(`${printable(text)}\n`);
+  const width = widthOf(process.stderr);
+  // An indented line is a command to copy, which a line break would spoil.
+  const lines = text.startsWith(' ') || text.length <= width ? [printable(text)] : wrapped(text, '', width);
+  process.stderr.write(`${lines.join('\n')}\n`);
 }
 
 export function beforeEachNote(erase: () => void): void {
@@ -41,5 +53,7 @@ export async function confirm(
   const prompt = createInterface({ input: process.stdin, output: process.stderr });
   const answer = await prompt.question(`${question} [y/N] `).catch(() => '');
   prompt.close();
-  return /^y(es)?$/i.test(answer.trim());
+  const isAgreed = /^y(es)?$/i.test(answer.trim());
+  if (!isAgreed) note('Nothing was changed.');
+  return isAgreed;
 }

@@ -1,5 +1,6 @@
 import { isReady, isTerminating } from '../objects/pods.js';
 import type { Pod } from '../objects/types.js';
+import { totalsAt } from '../reports/totals.js';
 import type { PodLife, Receipt, Sample } from '../workflows/record.js';
 import type { Share } from './front.js';
 import type { Pass } from './pass.js';
@@ -28,16 +29,12 @@ export function observe(pass: Pass, share: Share): Receipt {
   return withLives(pass, share, receipt);
 }
 
-/** Adds the time since the last sample to the totals, and stops counting. */
+/** Stops counting. The counts are sampled once more, and that repeat tells a report when the looking stopped. */
 export function closed(receipt: Receipt, now: number): Receipt {
   if (!receipt.current) return receipt;
-  const [since, serving, running, count] = receipt.current;
-  return {
-    ...receipt,
-    belowMs: receipt.belowMs + (serving < count ? now - since : 0),
-    extraPodMs: receipt.extraPodMs + Math.max(0, running - count) * (now - since),
-    current: undefined,
-  };
+  const [, ...counts] = receipt.current;
+  const samples = appended(receipt.samples, [now, ...counts], receipt.truncated ?? false);
+  return { ...receipt, ...totalsAt(receipt, now), samples, current: undefined };
 }
 
 function roomFor({ move }: Share, perPod: number): number {
@@ -47,15 +44,20 @@ function roomFor({ move }: Share, perPod: number): number {
 function withSample(receipt: Receipt, sample: Sample, room: number): Receipt {
   const [now, ...counts] = sample;
   if (receipt.current && counts.every((value, index) => value === receipt.current?.[index + 1])) return receipt;
-  const isFull = receipt.samples.length >= room;
+  const isFull = receipt.truncated || receipt.samples.length >= room;
   return {
-    ...closed(receipt, now),
-    lowest: Math.min(receipt.lowest, sample[1]),
-    // The last place always holds the latest sample, so that a timeline ends truly.
-    samples: [...(isFull ? receipt.samples.slice(0, -1) : receipt.samples), sample],
+    ...receipt,
+    ...totalsAt(receipt, now),
+    lowest: Math.min(receipt.samples.length > 0 ? receipt.lowest : sample[3], sample[1]),
+    samples: appended(receipt.samples, sample, isFull),
     current: sample,
-    truncated: receipt.truncated || isFull || undefined,
+    truncated: isFull || undefined,
   };
+}
+
+/** The last place always holds the latest sample, so that a timeline ends truly. */
+function appended(samples: Sample[], sample: Sample, isFull: boolean): Sample[] {
+  return [...(isFull && samples.length > 1 ? samples.slice(0, -1) : samples), sample];
 }
 
 function withLives(pass: Pass, share: Share, receipt: Receipt): Receipt {
