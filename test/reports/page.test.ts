@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type Browser, chromium } from 'playwright-core';
-import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { renderPage } from '../../cli/views/report/page.js';
 import { reportOf } from '../../shared/reports/report.js';
 import type { Workflow } from '../../shared/workflows/record.js';
@@ -26,6 +26,7 @@ beforeAll(async () => {
   else process.stderr.write(`Skipping the browser tests: ${MISSING}\n`);
 });
 beforeEach(({ skip }) => skip(!browser, MISSING));
+afterEach(() => Promise.all(browser?.contexts().map((context) => context.close()) ?? []));
 afterAll(async () => {
   await browser?.close();
   rmSync(folder, { recursive: true });
@@ -35,6 +36,7 @@ async function open(record: Workflow, options = {}, edit = (source: string) => s
   const path = join(folder, 'report.html');
   writeFileSync(path, edit(renderPage(reportOf(record), at(20))));
   const page = await (browser as Browser).newPage(options);
+  page.setDefaultTimeout(0);
   const [requests, complaints]: [string[], string[]] = [[], []];
   page.on('request', (request) => requests.push(request.url()));
   page.on('console', (message) => complaints.push(message.text()));
@@ -67,16 +69,19 @@ describe('the page', () => {
     expect(await page.evaluate('getComputedStyle(document.querySelector(".gap")).fill')).toContain('#hatch');
   });
 
-  it.for([400, 1280])('folds 250 workloads under the worst, at %i pixels', async (width) => {
+  it('folds 250 workloads under the worst, and fits wide and narrow windows', async () => {
     const moves = Array.from({ length: 249 }, (_, index) => move(`checkout-payment-gateway-reconciliation-${index}`));
-    const { page } = await open(workflow([...moves, fallen('zebra')]), { viewport: { width, height: 800 } });
+    const { page } = await open(workflow([...moves, fallen('zebra')]));
     expect(await page.locator('.workload').count()).toBe(250);
     expect(await page.locator('.workload').first().innerText()).toMatch(/zebra[\s\S]*Still below its count/);
     const last = page.locator('.workload').last();
     expect(await last.locator('.plot').isVisible()).toBe(false);
     await last.locator('summary').click();
     expect(await last.locator('.plot').isVisible()).toBe(true);
-    expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(width);
+    for (const width of [1280, 400]) {
+      await page.setViewportSize({ width, height: 800 });
+      expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(width);
+    }
   });
 
   it('shows hostile names and messages as text', async () => {

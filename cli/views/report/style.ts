@@ -21,10 +21,10 @@ p { margin: 4px 0; }
 .legend li { display: flex; align-items: center; gap: 5px; }
 .columns, .workload > summary { display: grid; grid-template-columns: 10px 112px 1fr 64px 94px 88px 88px 150px;
   gap: 2px 10px; align-items: center; padding: 6px 0; }
-.columns { position: sticky; top: 0; background: var(--page); border-bottom: 1px solid var(--rule); font-size: 12px; }
+.columns { position: sticky; top: 0; z-index: 1; background: var(--page); border-bottom: 1px solid var(--rule); font-size: 12px; }
 .columns::before { content: ''; }
 .figure { text-align: right; padding-right: 8px; }
-.workload { border-bottom: 1px solid var(--rule); }
+.workload { border-bottom: 1px solid var(--rule); content-visibility: auto; contain-intrinsic-size: auto 33px; }
 summary { cursor: pointer; }
 .workload > summary:hover { background: var(--panel); }
 .workload > summary::before { content: '▸'; color: var(--soft); }
