@@ -16,6 +16,8 @@ export interface Moment {
   now: number;
   /** A stalled workflow's rows are only what was last seen, and none of their limits will act. */
   phase: 'live' | 'stalled' | 'ended';
+  /** What blocked an aborted workflow no longer needs a fix, and it cannot be replayed. */
+  isAborted: boolean;
 }
 
 /** Budgets and siblings hold most evictions up for a moment, which needs no advice. */
@@ -95,11 +97,14 @@ function stacked(
   return stringWidth(joined) <= width ? head.with(-1, joined) : [...head, indent + facts];
 }
 
-function stateOf(move: Move, { phase }: Moment): { symbol: string; word: string; color: (text: string) => string } {
+function stateOf(
+  move: Move,
+  { phase, isAborted }: Moment,
+): { symbol: string; word: string; color: (text: string) => string } {
   const { step, blocked, verdict, count } = move;
   if (step === 'finish') return { symbol: '✔', word: count === 0 ? 'gone' : 'moved', color: colors.green };
   if (verdict.code === 'observed') return { symbol: '○', word: 'would move', color: colors.blue };
-  if (blocked && remedyFor(verdict)) return { symbol: '✖', word: 'blocked', color: colors.red };
+  if (blocked && !isAborted && remedyFor(verdict)) return { symbol: '✖', word: 'blocked', color: colors.red };
   if (phase === 'ended') return { symbol: '■', word: 'not moved', color: colors.yellow };
   return phase === 'live'
     ? { symbol: '◐', word: step, color: colors.cyan }
@@ -134,9 +139,9 @@ function waitCell({ verdict, since, cutOffAt, blocked }: Move, { now, phase }: M
   return remedyFor(verdict) ? `${time} ${verdict.code}` : time;
 }
 
-function detailsOf(move: Move, { now, phase }: Moment): string[] {
+function detailsOf(move: Move, { now, phase, isAborted }: Moment): string[] {
   const { step, blocked, verdict, since, cutOffAt, left } = move;
-  if (step === 'finish') return lastingNotesOn(move);
+  if (step === 'finish' || isAborted) return lastingNotesOn(move);
   const isWaiting = phase === 'live' && !blocked;
   const remedy =
     verdict.code === 'observed' || (isWaiting && now - since < ADVICE_AFTER_MS) ? undefined : remedyFor(verdict);

@@ -156,7 +156,8 @@ function timesOf(workflow: Workflow, { now, phase }: Moment): string[] {
 }
 
 function momentOf(workflow: Workflow, { now, isLeaseHeld }: Viewpoint): Moment {
-  return { now, phase: isStalled(workflow, isLeaseHeld, now) ? 'stalled' : isOpen(workflow) ? 'live' : 'ended' };
+  const phase = isStalled(workflow, isLeaseHeld, now) ? 'stalled' : isOpen(workflow) ? 'live' : 'ended';
+  return { now, phase, isAborted: stateOf(workflow) === 'aborted' };
 }
 
 function badgeOf(workflow: Workflow, view: Viewpoint): string {

@@ -49,6 +49,13 @@ describe('the status of a workflow', () => {
       ['✖ stuck', '✖ blocked', 'Fix: Add a node', 'Next: presurge replay wf-'],
       ['gives up'],
     ],
+    [
+      'an abort',
+      workflow([waiting('web', { ...noRoom, blocked: true })], { state: 'aborted', verdict: verdict('aborted') }),
+      LATER,
+      ['■ not moved'],
+      ['blocked', 'replay'],
+    ],
     ['a clean end', workflow([move('web')]), LATER, ['kept 1/1', 'presurge report wf-'], ['abort']],
     [
       'an end with a gap',
