@@ -74,9 +74,10 @@ export function workloadReportOf(move: Move, window: Span, workflowGaps: Gap[]):
   };
 }
 
-/** A count may change on the way, so each sample is held against its own. */
-export function hasDipped({ belowMs, samples }: Receipt): boolean {
-  return belowMs > 0 || samples.some(isBelow);
+/** A count may change on the way, so each sample is held against its own. A brief dip shows only in `lowest`. */
+export function hasDipped({ lowest, belowMs, samples }: Receipt): boolean {
+  const isBrief = samples.length > 0 && samples.every(([, , , count]) => lowest < count);
+  return belowMs > 0 || isBrief || samples.some(isBelow);
 }
 
 function resultOf({ count, receipt }: Move, gaps: Gap[]): Result {

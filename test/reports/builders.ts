@@ -27,7 +27,7 @@ export function move(name: string, rest: Partial<Move> = {}): Move {
     controller: { ...reference, kind: 'ReplicaSet' },
     workload: { ...reference, kind: 'Deployment' },
     ...{ count: 1, pods: 1, left: 0, method: 'replicas', why: verdict('count-is-free'), step: 'finish', since: at(8) },
-    ...{ verdict: verdict('moved'), progress: [T0, 1], ailing: [], refused: {} },
+    ...{ verdict: verdict('moved'), waitingSince: at(1), progress: [T0, 1], ailing: [], refused: {} },
     receipt: receipt(samples, {
       extraPodMs: 5_000,
       stepMs: { surge: 1_000, 'await-ready': 4_000, evict: 3_000 },

@@ -80,6 +80,12 @@ describe('a report', () => {
       'Already below its count when first seen: 1/2',
     ],
     [
+      'keeps a dip that was over before the next sample',
+      workflow([move('web', { receipt: { ...move('web').receipt, lowest: 0 } })]),
+      { result: 'below', lowestServing: 0, secondsBelow: 0 },
+      '✖ below count',
+    ],
+    [
       'takes a lowered count for no dip',
       workflow([move('web', { count: 2, receipt: RECEIPTS.scaledDown })]),
       { result: 'held' },
