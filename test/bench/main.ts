@@ -2,7 +2,7 @@ import { Argument, Command, InvalidArgumentError } from 'commander';
 import { aligned } from '../../cli/views/text.js';
 import { CASES, type Race } from './cases.js';
 import { verdictOn } from './goals.js';
-import { numberBetween, runProgram, unlessInterrupted } from './program.js';
+import { numberBetween, runProgram } from './program.js';
 import { CONTENDERS, type Contender, race } from './race.js';
 import * as report from './report.js';
 import { faultOf, shortOfCapacity } from './trial.js';
@@ -20,9 +20,7 @@ async function bench(names: string[], options: Options): Promise<void> {
   for (const [name, { about, run }] of Object.entries(CASES)) {
     if (names.length > 0 && !names.includes(name)) continue;
     console.log(`\n${name}: ${about}`);
-    // A race ends by itself on Ctrl-C, once its lab is gone.
     const goals = await run(racer(options));
-    await unlessInterrupted(Promise.resolve());
     print(report.goalTable(goals));
     missed.push(...goals.filter((goal) => verdictOn(goal) === 'MISSED').map((goal) => `  ${name}, ${goal.name}`));
   }
@@ -35,7 +33,7 @@ function racer({ only = [...CONTENDERS], scale, requests, timeline }: Options): 
     if (contenders.length === 0) return [];
     const shape = shapeAt((count) => Math.ceil(count * scale));
     print([report.describe(shape)]);
-    const runs = await race(shape, contenders, (text) => process.stderr.isTTY && console.error(`    ${text}`));
+    const runs = await race(shape, contenders, (text) => console.error(`    ${text}`));
     print(report.results(runs));
     for (const run of runs) {
       if (timeline) print(report.timeline(run));

@@ -100,7 +100,10 @@ async function measure(
   const stopWatching = await watchSliceGaps(lab);
   const trial = await runTrial(site, leaving, contend[contender]);
   // Messages that come after the work is done cost requests and invocations too.
-  if (!trial.failure) await stack.idle();
+  trial.failure ??= await stack.idle().then(
+    () => undefined,
+    (error) => error.message,
+  );
   const { startedAt, wholeAt = trial.endedAt } = trial;
   const invocations = stack.invocations.filter(({ start }) => start >= startedAt);
   const peaks = invocations.flatMap(({ peakRssMb }) => peakRssMb ?? []);

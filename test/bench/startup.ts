@@ -7,6 +7,7 @@ import { ROOT } from '../lab/aws/template.js';
 import { BIN } from '../product/cli.js';
 import { median, ratio } from './figures.js';
 import { type Goal, goal } from './goals.js';
+import { unlessInterrupted } from './program.js';
 
 const ROUNDS = 11;
 
@@ -31,6 +32,6 @@ export async function startupGoals(): Promise<Goal[]> {
 
 async function millisecondsOf(args: string[]): Promise<number> {
   const start = performance.now();
-  await promisify(execFile)(process.execPath, args);
+  await unlessInterrupted(promisify(execFile)(process.execPath, args));
   return performance.now() - start;
 }
