@@ -14,6 +14,8 @@ import { renderWorkflows } from './views/workflows.js';
 export interface Followed {
   workflows: Workflow[];
   isInterrupted: boolean;
+  /** A deployed stack is driving them. */
+  isRemote: boolean;
 }
 
 export interface FollowOptions {
@@ -49,14 +51,13 @@ export async function follow(
       if (driver.fault) throw driver.fault;
       if (!select) requireRecords(started, workflows);
       if (interrupted.aborted || isOver(workflows))
-        return { workflows, isInterrupted: interrupted.aborted && !isOver(workflows) };
+        return { workflows, isInterrupted: interrupted.aborted && !isOver(workflows), isRemote: driver.isRemote };
     }
   } catch (error) {
-    adviseOnLeftovers(workflows, driver);
+    adviseOnLeftovers(workflows, driver.isRemote);
     throw error;
   } finally {
     view.close();
-    if (interrupted.aborted) adviseOnLeftovers(workflows, driver);
     driver.stop();
     await driving;
     board?.close();
@@ -66,13 +67,14 @@ export async function follow(
 /** Prints how the workflows ended. Only a finished one counts as success: a script may go on to end the machine. */
 export function conclude(
   { kube, options }: Session,
-  { workflows, isInterrupted }: Followed,
+  { workflows, isInterrupted, isRemote }: Followed,
   extra: object = {},
 ): number {
   const view = { now: kube.now(), isLeaseHeld: true };
   print(options, { ...extra, workflows: workflows.map((workflow) => summaryOf(workflow, view)) }, (width) =>
     renderWorkflows(workflows, view, width),
   );
+  if (isInterrupted) adviseOnLeftovers(workflows, isRemote);
   if (isInterrupted) return EXIT.interrupted;
   return workflows.every((workflow) => ['done', 'scheduled'].includes(stateOf(workflow))) ? EXIT.done : EXIT.stuck;
 }
@@ -85,13 +87,11 @@ function requireRecords(started: Workflow[], present: Workflow[]): void {
     );
 }
 
-function adviseOnLeftovers(workflows: Workflow[], driver: Driver): void {
+function adviseOnLeftovers(workflows: Workflow[], isRemote: boolean): void {
   const ids = workflows.filter(isOpen).map(({ id }) => id);
   if (ids.length === 0) return;
   const [first] = ids;
-  note(
-    driver.isRemote ? 'The stack carries on.' : 'Unfinished: nodes may be cordoned, and workloads may have extra pods.',
-  );
-  note(driver.isRemote ? '  To follow:  presurge status --watch' : `  To finish:  presurge replay ${ids.join(' ')}`);
+  note(isRemote ? 'The stack carries on.' : 'Unfinished: nodes may be cordoned, and workloads may have extra pods.');
+  note(isRemote ? '  To follow:  presurge status --watch' : `  To finish:  presurge replay ${ids.join(' ')}`);
   note(`  To undo:    presurge abort ${first}${ids.length > 1 ? `   (and likewise the other ${ids.length - 1})` : ''}`);
 }

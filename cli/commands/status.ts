@@ -2,6 +2,7 @@ import { messageOf } from '../../shared/contract/errors.js';
 import { plural } from '../../shared/reasons/verdict.js';
 import { type Controls, loadControls } from '../../shared/store/controls.js';
 import { leaseHolder } from '../../shared/store/lease.js';
+import { isStalled } from '../../shared/workflows/pace.js';
 import type { Workflow } from '../../shared/workflows/record.js';
 import { hasEnded, isOpen, stateOf } from '../../shared/workflows/state.js';
 import { Board } from '../board.js';
@@ -13,6 +14,7 @@ import { findWorkflow, lastActivityOf } from '../targets.js';
 import type { CommonOptions, StackOptions } from '../usage/command.js';
 import { LiveView } from '../views/live.js';
 import { note, print } from '../views/output.js';
+import { printable } from '../views/printable.js';
 import { historyOf, iso, summaryOf, type Viewpoint } from '../views/summary.js';
 import { clock, colors, wrapped } from '../views/text.js';
 import { renderWorkflows } from '../views/workflows.js';
@@ -59,12 +61,12 @@ async function show(
   for (const problem of stored?.unreadable ?? []) note(`warning: ${problem}`);
   print(options, { pausedBy, policyError, workflows: summaries, history, deadLetters }, (width) => [
     ...renderHolds(controls, width),
-    ...(chosen ? [] : [tallyOf(stored?.workflows ?? []), '']),
+    ...(chosen ? [] : [tallyOf(stored?.workflows ?? [], view), '']),
     ...renderWorkflows(workflows, view, width),
     ...(chosen ? renderHistory(chosen, width) : []),
     ...(deadLetters ? ['', ...renderLetters(deadLetters, width)] : []),
   ]);
-  return summaries.some(({ state, stalled }) => state === 'stuck' || stalled) ? EXIT.stuck : EXIT.done;
+  return exitCodeFor(workflows, view);
 }
 
 /** Only looks: it drives nothing. With an id it ends when that workflow does. */
@@ -93,7 +95,7 @@ async function watch({ kube }: Connection, chosen: Workflow | undefined, options
   }
   const workflows = shown(board.workflows, options);
   if (options.output !== 'json') print(options, undefined, (width) => renderWorkflows(workflows, view, width));
-  return workflows.some((workflow) => stateOf(workflow) === 'stuck') ? EXIT.stuck : EXIT.done;
+  return exitCodeFor(workflows, view);
 }
 
 function printChange(told: Map<string, string>, workflow: Workflow, view: Viewpoint): void {
@@ -117,8 +119,16 @@ async function readDeadLetters(options: Options): Promise<LetterSummary[] | unde
   return (await queues.read().finally(() => queues.close())).map(letterSummaryOf);
 }
 
-function tallyOf(workflows: Workflow[]): string {
-  const states = workflows.map(stateOf);
+function conditionOf(workflow: Workflow, { isLeaseHeld, now }: Viewpoint): string {
+  return isStalled(workflow, isLeaseHeld, now) ? 'stalled' : stateOf(workflow);
+}
+
+function exitCodeFor(workflows: Workflow[], view: Viewpoint): number {
+  return workflows.some((each) => ['stuck', 'stalled'].includes(conditionOf(each, view))) ? EXIT.stuck : EXIT.done;
+}
+
+function tallyOf(workflows: Workflow[], view: Viewpoint): string {
+  const states = workflows.map((workflow) => conditionOf(workflow, view));
   const counts = [...new Set(states)]
     .sort()
     .map((state) => `${states.filter((each) => each === state).length} ${state}`);
@@ -136,7 +146,7 @@ function renderHolds({ pausedBy, policyError, policy }: Controls, width: number)
 
 function renderHistory(workflow: Workflow, width: number): string[] {
   const lines = historyOf(workflow).flatMap(({ at, stage = '', subject, text }) => {
-    const head = `  ${clock(at)}  ${stage.padEnd(11)}  `;
+    const head = `  ${clock(at)}  ${printable(stage).padEnd(11)}  `;
     const [first = '', ...rest] = wrapped(subject ? `${subject}: ${text}` : text, ' '.repeat(head.length), width);
     return [head + first.trimStart(), ...rest];
   });

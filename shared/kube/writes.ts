@@ -1,11 +1,13 @@
 /** The request behind each of the planner's writes to a user's objects. */
 import { FIELD_MANAGER, GUARD_LABEL, HANDOVER_MARK } from '../contract/names.js';
 import type { Kind } from '../objects/kinds.js';
+import { ownersOfField } from '../objects/owners.js';
 import { formerOwnerOf } from '../objects/pods.js';
 import type { KubeObject, OwnerReference, Pod } from '../objects/types.js';
 import type { Write } from '../planner/actions.js';
 import { patchForMarks } from '../planner/marks.js';
 import { type Field, pathOfKnob } from '../surge/record.js';
+import { COUNT_FIELD } from '../workloads/count-owner.js';
 import { type Kube, pathOf } from './client.js';
 
 export type ObjectWrite = Exclude<Write, { surge: unknown }>;
@@ -62,9 +64,10 @@ function withController({ metadata }: Pod, controller: OwnerReference | undefine
 async function tune(kube: Kube, { kind, object, values }: Extract<Write, { type: 'tune' }>): Promise<Written> {
   const body: Record<string, unknown> = { metadata: { resourceVersion: object.metadata.resourceVersion } };
   for (const [field, value] of Object.entries(values)) setAt(body, pathOfKnob(kind, field as Field), value);
-  // A Rollout's floor is not on its /scale, which also fails where the count is absent.
-  if (kind === 'Rollout' || values.replicas === undefined)
-    return { kind, object: await kube.patch(kind, object.metadata, body) };
+  // A write through /scale to a count that nobody owns, as after an earlier surge, would not make it ours.
+  // A Rollout's floor is not on its /scale at all.
+  const scales = kind !== 'Rollout' && values.replicas !== undefined && ownersOfField(object, COUNT_FIELD).length > 0;
+  if (!scales) return { kind, object: await kube.patch(kind, object.metadata, body) };
   return { kind, object: await kube.patch(kind, object.metadata, body, 'scale'), partial: true };
 }
 

@@ -84,7 +84,10 @@ function refusalsOf(pass: Pass, front: Front): Move['refused'] {
         shares.some(({ move }) => move.step === 'await-ready') ||
         pass.snapshot.memory.written.has(knob.target.uid),
     );
-  const writer = taken.map(writerOf).find(Boolean);
+  // A count that is off its baseline with no owner to blame must not be raised again from there.
+  const writer = taken
+    .map((state) => writerOf(state) ?? (state.object && state.value !== state.knob.baseline ? 'Someone' : undefined))
+    .find(Boolean);
   if (writer) refused.replicas = verdict('count-contested', `${writer} wrote the count during the surge.`);
   const handover = leaversOf(front)
     .map(({ pod }) => pass.denialOf('hand-over', pod.metadata.uid))

@@ -52,7 +52,7 @@ export function departureOf(pass: Pass, workflow: Workflow): Departure | undefin
   const intent = intentOf(workflow, node, pass.now);
   pass.reached(nextChange(workflow.request.notices, pass.now));
   if (intent?.deadline) pass.reached(intent.deadline + VOID_AFTER_MS + 1);
-  const status = statusForRequest(workflow, intent);
+  const status = statusForRequest(workflow, intent, node, pass.now);
   const isSilent = !node || !isNodeReady(node);
   const isGone = !node || (intent?.machineGone ?? false) || (pass.reached(intent?.deadline) && isSilent);
   const clockStart = clockStartOf(pass, workflow, status);
@@ -105,14 +105,22 @@ function isObserving(pass: Pass, policy: Policy, { metadata }: Node): boolean {
 }
 
 /** A new request voids a decided outcome, and after an end it starts a new run, planned afresh. */
-function statusForRequest({ request, status }: Workflow, intent: Intent | undefined): Status {
+function statusForRequest(
+  { request, status }: Workflow,
+  intent: Intent | undefined,
+  node: Node | undefined,
+  now: number,
+): Status {
   const asked = intent && { trigger: intent.trigger, response: intent.response, deadline: intent.deadline };
   if (request.revision === status.revision) return { ...status, ...asked };
   const next = { ...status, ...asked, revision: request.revision, ending: undefined };
   if (status.state === 'running' || status.state === 'queued') return next;
-  const wasReleased = status.verdict.code === 'released' || status.verdict.code === 'observed';
+  // The receipt goes on for as long as the same departure does. A drain that is merely repeated is no new one.
+  const goesOn = request.notices.some((notice) => isActive(notice, now) && notice.at <= (status.endedAt ?? 0));
+  const isRepeated = intent?.trigger === 'manual' && node?.spec.unschedulable === true;
+  const isNew = status.verdict.code === 'observed' || !(goesOn || isRepeated);
   const restart = { cordoned: undefined, excludedAt: undefined, emptyAt: undefined };
-  if (!wasReleased || !intent) return { ...next, ...restart, moves: status.moves.map(forNewRun) };
+  if (!isNew || !intent) return { ...next, ...restart, moves: status.moves.map(forNewRun) };
   const past = { startedAt: undefined, endedAt: undefined, missedDeadline: undefined, upgrade: undefined };
   return { ...next, ...restart, ...past, moves: [], volumes: [], unobserved: [] };
 }

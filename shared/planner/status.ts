@@ -20,7 +20,7 @@ const MAX_GAPS = 100;
 export function statusOf(pass: Pass, departure: Departure, shares: Share[], isRead: boolean): Status {
   const rows = shares.map((share) => rowOf(pass, share));
   const before = departure.workflow.status;
-  departure.status = withRows(pass, departure, shares, rows);
+  departure.status = withRows(pass, departure, shares, rows, isRead);
   const outcome = departure.status.ending ?? outcomeFor(pass, departure, isRead);
   const ending = 'state' in outcome ? { at: pass.now, ...outcome } : undefined;
   departure.status.ending = ending;
@@ -55,6 +55,7 @@ function withRows(
   { status, node, intent, workflow, clockStart, mode }: Departure,
   shares: Share[],
   rows: Row[],
+  isRead: boolean,
 ): Status {
   const moves = new Map(status.moves.map((move) => [move.controller.uid, move]));
   for (const { move } of rows) moves.set(move.controller.uid, move);
@@ -66,7 +67,8 @@ function withRows(
   );
   const isLate = intent?.deadline !== undefined && pass.reached(Math.max(intent.deadline, clockStart + LATE_NOTICE_MS));
   const { watchingSince } = pass.snapshot;
-  const wasUnwatched = workflow.status.state === 'running' && status.seenAt < watchingSince;
+  const isBehind = status.seenAt < watchingSince && (isRead || status.moves.length === 0);
+  const wasUnwatched = isBehind && workflow.status.state === 'running';
   return {
     ...status,
     moves: [...moves.values()],
@@ -74,7 +76,7 @@ function withRows(
     nodeGone: node ? undefined : true,
     cordoned: status.cordoned || (mode === 'moving' && node?.spec.unschedulable) || undefined,
     missedDeadline: status.missedDeadline || (isLate && leavers.some(({ stopping }) => !stopping)) || undefined,
-    seenAt: wasUnwatched ? pass.now : status.seenAt,
+    seenAt: isBehind ? pass.now : status.seenAt,
     unobserved: wasUnwatched ? withGap(status.unobserved, [status.seenAt, pass.now]) : status.unobserved,
   };
 }

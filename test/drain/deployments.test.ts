@@ -22,6 +22,20 @@ describe.concurrent('a Deployment whose count is free', () => {
     },
   );
 
+  it.for(['deployment', 'replicaSet'] as const)(
+    'as a %s comes back to its count also after a second move',
+    async (kind) => {
+      const stage = await Stage.set(lab());
+      await stage.scene[kind]('web', { on: stage.a });
+      await stage.drain();
+      const c = await stage.scene.node('c');
+      const { code, json } = await stage.run('drain', stage.b.name, '-o', 'json');
+      expect([code, json.workflows[0].workloads[0].method]).toEqual([0, 'replicas']);
+      await stage.expectMoved('web');
+      expect([await stage.nodesOf('web'), stage.observer.workload('web').peakPods]).toEqual([[c.name], 2]);
+    },
+  );
+
   it('surges in waves of its maxSurge in planned work', async () => {
     const stage = await Stage.set(lab());
     const strategy = { type: 'RollingUpdate', rollingUpdate: { maxSurge: 2 } };

@@ -399,13 +399,13 @@ describe.each([
 
   it('is never scaled to zero', async () => {
     for (const replicas of [0, null]) await refused(merge(`${path}/scale`, { spec: { replicas } }), 'to zero');
-    await refused(merge(path, { spec: { replicas: 0 } }), 'in the object');
+    await refused(merge(path, { spec: { replicas: 0 } }), 'to zero');
   });
 
   it('keeps its images, commands, volumes and metadata', async () => {
     const changes = { 'containers/0/image': 'other', 'containers/0/command': ['true'], volumes: [{ name: 'scratch' }] };
     for (const [field, value] of Object.entries(changes)) {
-      await refused(edit(path, [{ op: 'add', path: `/spec/template/spec/${field}`, value }]), 'in the object');
+      await refused(edit(path, [{ op: 'add', path: `/spec/template/spec/${field}`, value }]), 'in spec except');
     }
     await refused(merge(path, annotated({ note: 'x' })), 'in metadata except');
     await refused(merge(path, labelled({ app: null })), 'in metadata except');

@@ -18,7 +18,7 @@ export const WORKLOADS: Confinement = {
   name: 'workloads',
   kinds: SCALABLE,
   operations: ['UPDATE'],
-  ...pinnedExcept({}, { checks: [keepsOthersManagedFields()] }),
+  ...pinnedExcept({ spec: ['replicas'] }, { checks: [isNotSetToZero('spec.replicas'), keepsOthersManagedFields()] }),
 };
 
 const KEEPS_STRATEGY: Check = {
