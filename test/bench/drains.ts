@@ -5,6 +5,7 @@ import { spotWarning } from '../lab/aws/events.js';
 import type { Lab, LabNode } from '../lab/lab.js';
 import { until } from '../lab/until.js';
 import { presurge } from '../product/cli.js';
+import type { Site } from './site.js';
 import type { Ending } from './trial.js';
 
 export const LIMIT_SECONDS = 300;
@@ -47,6 +48,16 @@ export async function bySpotWarnings(stack: Stack, nodes: LabNode[]): Promise<En
   });
   stopListening();
   return { failure };
+}
+
+/** One small drain, so that a process of each function on the notice's path is loaded and connected. */
+export async function warmUp(stack: Stack, site: Site): Promise<void> {
+  const nodes = await site.addNodes('warm-up', 2, 'warm-up');
+  const leaving = nodes.slice(0, 1);
+  await site.add([{ name: 'warm-up', replicas: 1, startMs: 100 }], leaving, 'warm-up');
+  const { failure } = await bySpotWarnings(stack, leaving);
+  if (failure) throw new Error(`The warm-up failed: ${failure}`);
+  await stack.idle();
 }
 
 /** Undefined where there is no /proc, and once the process has ended. */

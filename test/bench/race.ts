@@ -7,7 +7,7 @@ import type { Cloud } from '../lab/aws/cloud.js';
 import type { Invocation } from '../lab/aws/lambda.js';
 import type { Lab, LabNode } from '../lab/lab.js';
 import { pathOf } from '../lab/paths.js';
-import { byCommandLine, byKubectl, bySpotWarnings, LIMIT_SECONDS } from './drains.js';
+import { byCommandLine, byKubectl, bySpotWarnings, LIMIT_SECONDS, warmUp } from './drains.js';
 import { type Meter, startMeter } from './meter.js';
 import { withCloud } from './program.js';
 import { POD_TIMES, podsIn, type Shape } from './shapes.js';
@@ -47,7 +47,7 @@ export function race(shape: Shape, contenders: Contender[], progress: (text: str
     const runs: Run[] = [];
     for (const contender of contenders) {
       progress(`${contender}: building`);
-      if (contender === 'lambda') await warmUp(cloud, site);
+      if (contender === 'lambda') await warmUp(cloud.stack, site);
       await Promise.all([site.clear(), forgetWorkflows(cloud.lab)]);
       const heat = await (shape.isUpgrade
         ? upgradeHeat(cloud, site, shape, contender)
@@ -135,16 +135,6 @@ async function watchSliceGaps(lab: Lab): Promise<() => { from: number; to: numbe
     watch.stop();
     return gaps;
   };
-}
-
-/** One small drain, so that a process of each function on the notice's path is loaded and connected. */
-async function warmUp({ stack }: Cloud, site: Site): Promise<void> {
-  const nodes = await site.addNodes('warm-up', 2, 'warm-up');
-  const leaving = nodes.slice(0, 1);
-  await site.add([{ name: 'warm-up', replicas: 1, startMs: 100 }], leaving, 'warm-up');
-  const { failure } = await bySpotWarnings(stack, leaving);
-  if (failure) throw new Error(`The warm-up failed: ${failure}`);
-  await stack.idle();
 }
 
 async function forgetWorkflows({ api }: Lab): Promise<void> {

@@ -8,7 +8,7 @@ import type { Ending } from './trial.js';
 
 export const SWEEP_MS = 2_000;
 
-/** The first boot is all the time that cold functions have to set guards. A node's limit allows a few pod starts. */
+/** The first boot is all the time that presurge has to set guards. A node's limit allows a few pod starts. */
 export function shortenedTimes(startMs: number): NodegroupOptions {
   return { bootMs: 6_000, pauseMs: 500, retryMs: 500, limitMs: 10_000 + 4 * startMs };
 }

@@ -1,11 +1,12 @@
 /** A fresh cluster to try the commands on, with something for each to find. */
-import { writeFile } from 'node:fs/promises';
+import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { aligned } from '../../cli/views/text.js';
 import type { Site } from '../bench/site.js';
 import type { Cloud } from '../lab/aws/cloud.js';
 import { spotWarning } from '../lab/aws/events.js';
 import type { LabNode } from '../lab/lab.js';
+import { BIN } from '../product/cli.js';
 import { indented, paint, say, sayHeading } from './screen.js';
 import { addNodes, NAMESPACE, openShop } from './shop.js';
 
@@ -28,19 +29,22 @@ export async function openPlayground(cloud: Cloud, site: Site): Promise<void> {
   const [environment, warning] = [join(lab.folder, 'env.sh'), join(lab.folder, 'spot-warning.mjs')];
   await writeFile(environment, shellEnvironment(cloud), { mode: 0o600 });
   await writeFile(warning, warningProgram(spot));
+  // In the project's own folder, npx would build it again before every command.
+  await mkdir(join(lab.folder, 'bin'));
+  await symlink(BIN, join(lab.folder, 'bin/presurge'));
   const finished = stack.logs.find(({ workload, stage }) => !workload && stage === 'done')?.workflow;
 
   const commands = [
     [`kubectl get pods -n ${NAMESPACE} -o wide`, 'what runs where'],
-    [`npx presurge report ${finished}`, 'the receipt for the drain above'],
-    ['npx presurge audit', 'ledger blocks: it must not run twice'],
-    ['npx presurge nodes', `${underused.name} is underused`],
-    [`npx presurge plan ${busy.name}`, 'the forecast'],
-    [`npx presurge drain ${busy.name}`, 'the drain, in your terminal'],
-    [`npx presurge abort ${busy.name}`, 'takes the node back'],
-    [`npx presurge drain ${blocked.name} --timeout=20s`, 'gets stuck on ledger'],
-    ['npx presurge status', 'says why'],
-    [`spot_warning | npx presurge emit - --stack ${stack.name}`, `${spot.name}, through SQS and Lambda`],
+    [`presurge report ${finished}`, 'the receipt for the drain above'],
+    ['presurge audit', 'ledger blocks: it must not run twice'],
+    ['presurge nodes', `${underused.name} is underused`],
+    [`presurge plan ${busy.name}`, 'the forecast'],
+    [`presurge drain ${busy.name}`, 'the drain, in your terminal'],
+    [`presurge abort ${busy.name}`, 'takes the node back'],
+    [`presurge drain ${blocked.name} --timeout=20s`, 'gets stuck on ledger'],
+    ['presurge status', 'says why'],
+    [`spot_warning | presurge emit - --stack ${stack.name}`, `${spot.name}, through SQS and Lambda`],
   ];
   sayHeading('The lab stays up, with a fresh shop, until you press Ctrl-C.');
   say(
@@ -51,8 +55,10 @@ export async function openPlayground(cloud: Cloud, site: Site): Promise<void> {
       ]),
     ),
   );
-  sayHeading('In another terminal, in this folder:');
-  say(`  . ${quoted(environment)}  ${paint.dim('# sets both, and points AWS at loopback')}`);
+  sayHeading('In another terminal:');
+  say(
+    `  . ${quoted(environment)}  ${paint.dim('# sets KUBECONFIG, puts kubectl and presurge on PATH, points AWS at loopback')}`,
+  );
   say(...indented(aligned(commands.map(([command = '', why]) => [command, paint.dim(`# ${why}`)]))));
 }
 
@@ -61,7 +67,7 @@ function shellEnvironment({ lab, aws }: Cloud): string {
   return [
     `for name in $(env | grep -o '^AWS_[A-Z0-9_]*'); do unset "$name"; done`,
     ...variables.map(([name, value]) => `export ${name}=${quoted(value)}`),
-    `export PATH=${quoted(lab.bin)}:"$PATH"`,
+    `export PATH=${quoted(join(lab.folder, 'bin'))}:${quoted(lab.bin)}:"$PATH"`,
     `spot_warning() { node ${quoted(join(lab.folder, 'spot-warning.mjs'))}; }`,
     '',
   ].join('\n');

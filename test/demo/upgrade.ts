@@ -1,4 +1,5 @@
 /** A managed node group upgrade, with presurge and without. */
+import { warmUp } from '../bench/drains.js';
 import type { Site } from '../bench/site.js';
 import { runTrial } from '../bench/trial.js';
 import { byEksAlone, SWEEP_MS, shortenedTimes, withTheStack } from '../bench/upgrades.js';
@@ -17,6 +18,9 @@ export async function upgradeDemo(cloud: Cloud, site: Site, startSeconds: number
     await openShop(site, group.nodes);
     return group;
   };
+  // EKS takes minutes to reach its first drain. In shortened time, a cold start would weigh far too much.
+  await warmUp(cloud.stack, site);
+  await site.clear();
   const blue = await setUp('blue');
   sayHeading(`A shop on a managed node group of three nodes. Its pods take ${startSeconds} s to start.`);
   say(
