@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import { promisify } from 'node:util';
 
-const { build } = await import('esbuild').catch(() => {
+const { build, transform } = await import('esbuild').catch(() => {
   // npm builds a git dependency without its devDependencies when the install is global.
   console.error(
     'The build needs the devDependencies: run "npm ci". For a global install from a git URL, run ' +
@@ -16,15 +16,14 @@ const { build } = await import('esbuild').catch(() => {
 
 const FUNCTIONS = ['intake', 'step', 'sweep'];
 const BIN = 'dist/cli/presurge.js';
+const OUTPUT = { platform: 'node', target: 'node20', minify: true };
 
 process.chdir(import.meta.dirname);
 
 async function bundle(options) {
   const { outputFiles } = await build({
     bundle: true,
-    platform: 'node',
-    target: 'node20',
-    minify: true,
+    ...OUTPUT,
     // The ES module builds of the SDK can be tree-shaken; the CommonJS ones cannot.
     mainFields: ['module', 'main'],
     absWorkingDir: import.meta.dirname,
@@ -63,13 +62,19 @@ const LEAN_KUBECONFIG = replacing(/client-node.dist.config\.js$/, {
     "export function SocksProxyAgent(...args) { return new (require('socks-proxy-agent').SocksProxyAgent)(...args); }",
 });
 
-function lambda(name) {
-  return bundle({
-    entryPoints: [`functions/${name}.ts`],
-    format: 'cjs',
-    outfile: `dist/functions/${name}/index.cjs`,
+// Split, so that a cold start parses no client that a spot notice does not need. esbuild splits only ES modules, and
+// CommonJS loads faster, so each chunk is converted.
+async function lambda(name) {
+  const chunks = await bundle({
+    entryPoints: { index: `functions/${name}.ts` },
+    format: 'esm',
+    splitting: true,
+    outdir: `dist/functions/${name}`,
+    outExtension: { '.js': '.cjs' },
     plugins: [LAMBDA_CREDENTIALS],
   });
+  const options = { ...OUTPUT, format: 'cjs', supported: { 'dynamic-import': false } };
+  return Promise.all(chunks.map(async ({ path, text }) => ({ path, contents: (await transform(text, options)).code })));
 }
 
 async function commandLine() {

@@ -30,7 +30,7 @@ export class ClusterFunction extends Construct {
       ...options,
       description: `presurge ${name} for cluster ${settings.cluster}`,
       role: this.role,
-      code: lambda.Code.fromAsset(bundleFolder(name), { exclude: ['*', '!index.cjs'] }),
+      code: lambda.Code.fromAsset(bundleFolder(name), { exclude: ['*', '!*.cjs'] }),
       handler: 'index.handler',
       runtime: lambda.Runtime.NODEJS_24_X,
       architecture: lambda.Architecture.ARM_64,

@@ -103,7 +103,10 @@ describe('install, on one cluster from first to last', () => {
 
 it('changes nothing on a cluster without admission policies', async ({ onTestFinished }) => {
   const old = await startLab({
-    apiServerFlags: ['--runtime-config=admissionregistration.k8s.io/v1/validatingadmissionpolicies=false'],
+    apiServerFlags: [
+      '--runtime-config=admissionregistration.k8s.io/v1/validatingadmissionpolicies=false',
+      '--disable-admission-plugins=ValidatingAdmissionPolicy',
+    ],
   });
   onTestFinished(() => old.stop());
   expect(await presurge(old, ['install'])).toMatchObject({ code: 1, stderr: expect.stringContaining('1.30') });
