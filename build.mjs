@@ -20,12 +20,18 @@ const OUTPUT = { platform: 'node', target: 'node20', minify: true };
 
 process.chdir(import.meta.dirname);
 
+function folderOf(dependency) {
+  return dirname(createRequire(import.meta.url).resolve(`${dependency}/package.json`));
+}
+
 async function bundle(options) {
   const { outputFiles } = await build({
     bundle: true,
     ...OUTPUT,
     // The ES module builds of the SDK can be tree-shaken; the CommonJS ones cannot.
     mainFields: ['module', 'main'],
+    // So it is with yaml, whose ES module build is the one for browsers.
+    alias: { yaml: join(folderOf('yaml'), 'browser/index.js') },
     absWorkingDir: import.meta.dirname,
     logLevel: 'warning',
     write: false,
@@ -107,7 +113,7 @@ async function construct() {
 }
 
 async function declarations() {
-  const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin/tsc');
+  const tsc = join(folderOf('typescript'), 'bin/tsc');
   const out = await mkdtemp(join(tmpdir(), 'presurge-types-'));
   try {
     await promisify(execFile)(process.execPath, [tsc, '-p', 'infra/tsconfig.build.json', '--outDir', out]);

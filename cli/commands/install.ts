@@ -39,7 +39,7 @@ function documentOf(item: Manifest): string {
 
 async function apply({ kube }: Connection, items: Manifest[], options: Options): Promise<void> {
   if (options.observe) await refuseEnforcingPolicy(kube);
-  const objects = await install(kube, items);
+  const objects = await install(kube, items, note);
   const { policy, policyError } = await loadControls(kube);
   if (policyError) note(`warning: ${policyError}`);
   const mode =

@@ -35,7 +35,7 @@ export async function surveyLeftovers(cluster: Cluster, options?: CleanupOptions
 
 /** Undoes what can be undone, and returns that together with all that remains. */
 export async function cleanUp(engine: Engine, options: CleanupOptions): Promise<Leftover[]> {
-  const isAtHome = await hasHome(engine.kube);
+  const isAtHome = await hasHome(engine.kube, (text) => engine.telemetry.log('warn', text));
   const before = await surveyLeftovers(engine, options);
   const undoable = before.filter(isUndoable);
   if (undoable.length === 0) return before;

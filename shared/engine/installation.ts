@@ -31,9 +31,9 @@ const RELOAD_MS = 1_000;
 const NAMESPACE_LIMIT_MS = 60_000;
 
 /** Applies the manifests in order. A policy that exists is the user's, and stays as it is. */
-export async function install(kube: Kube, manifests: Manifest[]): Promise<Change[]> {
+export async function install(kube: Kube, manifests: Manifest[], tell: (text: string) => void): Promise<Change[]> {
   await requireAdmissionPolicies(kube);
-  await hasHome(kube);
+  await hasHome(kube, tell);
   const probe = probeManifests(randomUUID());
   await rehearse([
     ...[...manifests, ...probe].map((each) => () => apply(kube, each, DRY_RUN)),
@@ -65,10 +65,15 @@ export function readInstalled(kube: Kube, wanted: Manifest): Promise<Installed |
 }
 
 /** Whether presurge's namespace exists. One that is being deleted takes no writes, so this waits until it has gone. */
-export async function hasHome(kube: Kube): Promise<boolean> {
-  for (const limit = Date.now() + NAMESPACE_LIMIT_MS; Date.now() < limit; await sleep(5 * POLL_MS)) {
-    const home = await readInstalled(kube, manifest('Namespace', { name: HOME_NAMESPACE })).catch(refused);
+export async function hasHome(kube: Kube, tell: (text: string) => void): Promise<boolean> {
+  const read = (): Promise<Installed | undefined> =>
+    readInstalled(kube, manifest('Namespace', { name: HOME_NAMESPACE })).catch(refused);
+  let home = await read();
+  if (home?.metadata.deletionTimestamp)
+    tell(`Waiting up to a minute for the namespace ${HOME_NAMESPACE} to be deleted.`);
+  for (const limit = Date.now() + NAMESPACE_LIMIT_MS; Date.now() < limit; home = await read()) {
     if (!home?.metadata.deletionTimestamp) return home !== undefined;
+    await sleep(5 * POLL_MS);
   }
   throw new Fault(
     `The namespace ${HOME_NAMESPACE} is still being deleted. ` +
