@@ -136,9 +136,9 @@ describe('doctor', () => {
       scene.pod('nth', { on: b, labels: labelled('aws-node-termination-handler') }),
       scene.pod('karpenter', { on: b, labels: labelled('karpenter'), podSpec: { containers } }),
     ]);
+    await lab.api.patch(pathOf('ConfigMap', HOME, 'presurge-state'), { data: { sweptAt: `${Date.now() - 600_000}` } });
     await stage.drain();
     await setPolicy(lab, 'version: 1\nmode: enforse');
-    await lab.api.patch(pathOf('ConfigMap', HOME, 'presurge-state'), { data: { sweptAt: `${Date.now() - 600_000}` } });
     await lab.kubectl(['delete', 'clusterrolebinding/presurge', 'validatingadmissionpolicy/presurge-scales']);
     const matchResources = { objectSelector: { matchLabels: { never: 'true' } } };
     await lab.api.patch(`${ADMISSION}/validatingadmissionpolicybindings/presurge-nodes`, { spec: { matchResources } });

@@ -98,6 +98,8 @@ async function checkSynthesis({ route, app }: Installation, file: keyof typeof A
   const { files, dockerImages } = JSON.parse(readFileSync(join(out, 'Mine.assets.json'), 'utf8'));
   const bundles = Object.values<any>(files).filter(({ source }) => existsSync(join(out, source.path, 'index.cjs')));
   assert.deepEqual([bundles.length, dockerImages], [3, {}]);
+  // A chunk that is missing from an asset would fail here.
+  for (const { source } of bundles) await promisify(execFile)(process.execPath, [join(out, source.path, 'index.cjs')]);
   passed(`${route}: ${file} synthesizes`);
 }
 
