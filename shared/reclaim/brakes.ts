@@ -7,6 +7,7 @@ import { isOpen as isWindowOpen } from '../policy/window.js';
 import { type Verdict, verdict } from '../reasons/verdict.js';
 import { isActive } from '../workflows/notice.js';
 import type { Workflow } from '../workflows/record.js';
+import { isBackInService } from '../workflows/request.js';
 import { takesSlot } from '../workflows/state.js';
 import { pinOn } from './autoscaler.js';
 import { cooldownEndOf, isBeingReclaimed } from './notices.js';
@@ -21,8 +22,11 @@ export function allowanceOf(situation: Situation, nodes: readonly Node[]): { roo
   if (pausedBy !== undefined) return { room: 0, limit: verdict('paused', `Paused by ${pausedBy}.`) };
   const { window, maxUnavailable } = policy.nodes;
   if (window && !isWindowOpen(window, now)) return { room: 0, limit: verdict('outside-window') };
-  const present = new Set(nodes.map(({ metadata }) => metadata.uid));
-  const workflows = situation.workflows.filter(({ node }) => present.has(node.uid));
+  const present = new Map(nodes.map((node) => [node.metadata.uid, node]));
+  const workflows = situation.workflows.filter((workflow) => {
+    const node = present.get(workflow.node.uid);
+    return node && isSpokenFor(node, workflow, now);
+  });
   const own = policy.reclaim.maxNodes - workflows.filter((each) => isBeingReclaimed(each, now)).length;
   const cap = Math.max(1, resolveAmount(maxUnavailable, nodes.length, 'up'));
   const shared = cap - workflows.filter((each) => takesSlot(each, now)).length;
@@ -34,7 +38,7 @@ export function barOn({ now, policy }: Situation, node: Node, workflow: Workflow
   const mode = nodeMode(policy, node.metadata.labels);
   if (mode === 'ignore') return verdict('out-of-scope');
   if (mode === 'observe') return verdict('observed', 'The node is in observe mode.');
-  if (!isInService(node) || isSpokenFor(workflow, now)) return verdict('out-of-service');
+  if (!isInService(node) || isSpokenFor(node, workflow, now)) return verdict('out-of-service');
   const until = workflow ? cooldownEndOf(workflow, policy) : 0;
   if (now >= until) return pinOn(node);
   return verdict(
@@ -43,6 +47,8 @@ export function barOn({ now, policy }: Situation, node: Node, workflow: Workflow
   );
 }
 
-export function isSpokenFor(workflow: Workflow | undefined, now: number): boolean {
-  return workflow?.request.notices.some((notice) => isActive(notice, now)) ?? false;
+/** Where no sweep runs, a notice outlives an uncordon by hand. */
+export function isSpokenFor(node: Node, workflow: Workflow | undefined, now: number): boolean {
+  if (!workflow || isBackInService(workflow, node)) return false;
+  return workflow.request.notices.some((notice) => isActive(notice, now));
 }

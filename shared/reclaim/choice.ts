@@ -40,7 +40,7 @@ export function chooseNodes(picture: Picture, candidates: readonly Node[]): Sele
 function crowding(picture: Picture, records: Map<string, Workflow>, taken: Node[]): Keeper[] {
   const { inventory, forecast, policy, now } = picture;
   const others = inventory.all('Node').filter((node) => !taken.includes(node));
-  const leaving = others.filter(({ metadata }) => isSpokenFor(records.get(metadata.uid), now));
+  const leaving = others.filter((node) => isSpokenFor(node, records.get(node.metadata.uid), now));
   // Filling a node that nobody removed would only pass the pods back and forth.
   const cooling = others.filter(({ metadata }) => {
     const workflow = records.get(metadata.uid);
