@@ -1,30 +1,47 @@
+import type { Pod } from '../objects/types.js';
+import { increase } from './census.js';
 import { type Refusal, refusal } from './fit.js';
 import { type Footprint, type Host, portsCollide, type Resident } from './hosts.js';
 import { addTo, type Resources } from './resources.js';
 
 /** The pods on one node, and the room that they leave. */
 export class Load {
+  /** In a copy these hold only the difference from `base`, so a pod that left counts -1. */
+  private readonly counts = new Map<Resident, number>();
+  private readonly byOwner = new Map<string, number>();
+
   private constructor(
-    readonly residents: Set<Resident>,
     readonly free: Resources,
+    private readonly base?: Load,
   ) {}
 
   static emptyOn(host: Host): Load {
-    return new Load(new Set(), new Map(host.allocatable));
+    return new Load(new Map(host.allocatable));
   }
 
+  /** This load must not change afterwards. */
   copy(): Load {
-    return new Load(new Set(this.residents), new Map(this.free));
+    return new Load(new Map(this.free), this);
   }
 
   change(resident: Resident, sign: 1 | -1): void {
-    if (sign > 0) this.residents.add(resident);
-    else this.residents.delete(resident);
+    increase(this.counts, resident, sign);
     addTo(this.free, resident.requests, -sign);
+    const owner = ownerOf(resident.pod);
+    if (owner) increase(this.byOwner, owner, sign);
+  }
+
+  siblingsOf(pod: Pod): number {
+    return (this.byOwner.get(ownerOf(pod) ?? '') ?? 0) + (this.base?.siblingsOf(pod) ?? 0);
+  }
+
+  private get residents(): Resident[] {
+    const all = [...(this.base?.residents ?? []), ...this.counts.keys()];
+    return all.filter((resident) => (this.counts.get(resident) ?? 0) >= 0);
   }
 
   below(priority: number): Resident[] {
-    return [...this.residents].filter((resident) => resident.priority < priority);
+    return this.residents.filter((resident) => resident.priority < priority);
   }
 
   /** Why there is no room, even with the victims gone. */
@@ -42,4 +59,8 @@ export class Load {
     }
     return undefined;
   }
+}
+
+function ownerOf({ metadata }: Pod): string | undefined {
+  return metadata.ownerReferences?.[0]?.uid;
 }

@@ -8,7 +8,7 @@ import { matchesTerm } from './node-rules.js';
 export function score(pod: Pod, footprint: Footprint, host: Host, load: Load): number {
   const untainted = host.softTaints.every((taint) => tolerates(pod.spec.tolerations, taint));
   const room = (roomLeft('cpu', footprint, host, load) + roomLeft('memory', footprint, host, load)) / 2;
-  return 3 * Number(untainted) + 2 * preference(pod, host) + 2 / (1 + siblings(pod, load)) + room;
+  return 3 * Number(untainted) + 2 * preference(pod, host) + 2 / (1 + load.siblingsOf(pod)) + room;
 }
 
 function roomLeft(resource: string, { requests }: Footprint, host: Host, load: Load): number {
@@ -23,12 +23,4 @@ function preference({ spec }: Pod, host: Host): number {
     if (matchesTerm(preference, host)) met += weight;
   }
   return met / (total || 1);
-}
-
-function siblings(pod: Pod, load: Load): number {
-  const owner = pod.metadata.ownerReferences?.[0]?.uid;
-  if (!owner) return 0;
-  let count = 0;
-  for (const resident of load.residents) if (resident.pod.metadata.ownerReferences?.[0]?.uid === owner) count += 1;
-  return count;
 }

@@ -42,7 +42,11 @@ async function compare(seeds: number[]) {
         const { lowestServing, initialServing } = observer.workload(row.name);
         const stayed = left.some(({ metadata }) => metadata.labels.app === row.name);
         const outcome = stayed ? 'blocked' : lowestServing < initialServing ? 'gap' : 'moves';
-        const { method, reason } = real.find(({ name }: any) => name === row.name);
+        const { method, reason } = real.find(({ name }: any) => name === row.name) ?? {};
+        expect(
+          method,
+          `seed ${seed}: ${JSON.stringify(workflows.find((each: any) => JSON.stringify(each.node).includes(`${node}"`)))}`,
+        ).toBeDefined();
         const said = (outcome: string, method: string) => (outcome === 'moves' ? `moves by ${method}` : outcome);
         return {
           seed,

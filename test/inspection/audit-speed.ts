@@ -83,10 +83,6 @@ try {
     await addBlock(block);
     if (block === 0 || block === 9) await timeAudit((block + 1) * 1500);
   }
-  if (process.env.HOLD) {
-    console.log(plane.kubeconfig('operator'));
-    await new Promise((resolve) => setTimeout(resolve, 900_000));
-  }
 } finally {
   api.close();
   await supervisor.stop();

@@ -126,7 +126,7 @@ it('as a switch, lets a slow drain finish, uncordons a node that nobody removes 
       .slice(since)
       .filter((each) => each.resource === resource);
   const sweeps = () => requests('poddisruptionbudgets').length;
-  stage.run('watch');
+  const watching = stage.run('watch');
   await until(() => sweeps() > 0, 'a sweep with reclaim off');
   expect(requests('pods')).toEqual([]);
   await setPolicy(lab(), { reclaim: { enabled: true, removalTimeout: '1s' } });
@@ -139,4 +139,6 @@ it('as a switch, lets a slow drain finish, uncordons a node that nobody removes 
   const seen = sweeps();
   await until(() => sweeps() > seen + 1, 'the sweep after it');
   expect((await recordOf(lab(), stage.a)).request.revision).toBe(request.revision);
+  watching.child.kill('SIGINT');
+  expect((await watching).code).toBe(0);
 });
