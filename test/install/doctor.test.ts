@@ -146,13 +146,13 @@ describe('doctor', () => {
     const { code, problems } = await doctor();
     await installOn(lab);
     expect(code).toBe(3);
-    expect(problems.filter((each) => !each.includes(' queues:'))).toEqual(
+    expect(problems).toEqual(
       like(
         /^fault reach: The functions may not get nodes.* presurge install/,
         /^fault roles: Missing: ClusterRoleBinding presurge/,
         /^fault admission: Missing: ValidatingAdmissionPolicy presurge-scales/,
         /^fault admission: Edited.*ValidatingAdmissionPolicyBinding presurge-nodes/,
-        /^fault policy: .*line 2/i,
+        /^fault policy: .*line 2/s,
         /^fault sweep: The last sweep was 10m/,
         /^warning drainers: Node Termination Handler/,
         /^warning drainers: Karpenter/,
