@@ -3,10 +3,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { Fault, InputError, messageOf } from '../shared/contract/errors.js';
 import { EXIT } from './exit.js';
-import { addInspection } from './usage/inspection.js';
-import { addReport } from './usage/report.js';
-import { addSetup } from './usage/setup.js';
-import { addWork } from './usage/work.js';
+import { addCommands } from './usage/program.js';
 import { printable } from './views/printable.js';
 
 // The SDK is bundled, so its advice to upgrade Node is of no use to the user.
@@ -14,19 +11,7 @@ process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 // A reader that has gone, as with `| head`, is no reason to abandon a drain.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
-const program = new Command('presurge')
-  .description('Drain Kubernetes nodes without losing capacity: start the replacement first.')
-  .version(manifest.version)
-  .option('--kubeconfig <file>', 'the kubeconfig to use (default: $KUBECONFIG, or ~/.kube/config)')
-  .option('--context <name>', "the kubeconfig's context to use")
-  .configureHelp({ showGlobalOptions: true })
-  .showHelpAfterError('Add --help for usage.')
-  .addHelpText(
-    'after',
-    '\nExit codes: 0 done or nothing to do, 1 fault, 2 bad usage or input, 3 stuck or blockers found.',
-  )
-  .exitOverride();
-for (const add of [addWork, addInspection, addReport, addSetup]) add(program);
+const program = addCommands(new Command('presurge').version(manifest.version).exitOverride());
 
 try {
   await program.parseAsync();
