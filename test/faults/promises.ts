@@ -1,0 +1,153 @@
+/** Judges a finished run by presurge's promises, from the lab's observer, the proxy's log and the cluster itself. */
+import type { LifecycleAction } from '../lab/aws/auto-scaling.js';
+import type { LabNode, Observer, Scene } from '../lab/lab.js';
+import type { Kind } from '../lab/paths.js';
+import { isReady, isTerminating } from '../lab/pods.js';
+import { until } from '../lab/until.js';
+import { leftoversIn } from '../product/leftovers.js';
+import type { Rig } from './rig.js';
+
+export interface Workload {
+  kind: Kind;
+  name: string;
+  /** The count that it must end with. Undefined once a person has deleted it. */
+  count?: number;
+  /** The fewest pods that may serve, not counting those that die with a node. */
+  floor: number;
+  /** The most pods that may run at once. */
+  ceiling?: number;
+}
+
+export interface Leaving extends LabNode {
+  hook?: LifecycleAction;
+  /** The machine died before its time, at this moment. */
+  diedAt?: number;
+}
+
+export interface Run {
+  scene: Scene;
+  observer: Observer;
+  nodes: Leaving[];
+  workloads: Workload[];
+}
+
+const SETTLE_MS = 60_000;
+/** After a gap the observer gets everything at once, in no useful order. */
+const RELIST_MS = 20;
+
+/** Every workflow has answered its latest request with an end, and every hook has had its answer. */
+export function hasEnded(rig: Rig, { nodes }: Pick<Run, 'nodes'>): boolean {
+  return nodes.every((node) => {
+    const { status, request } = rig.recordOf(node) ?? {};
+    const isOver = ['done', 'stuck', 'aborted'].includes(status?.state) && status.revision === request.revision;
+    return isOver && (!node.hook || node.hook.result !== undefined);
+  });
+}
+
+/** One sentence for each broken promise. */
+export async function brokenPromises(rig: Rig, run: Run, settleMs = SETTLE_MS): Promise<string[]> {
+  let lasting: string[] = [];
+  const isSettled = async (): Promise<boolean> => {
+    lasting = await leftBehind(rig, run);
+    return lasting.length === 0;
+  };
+  // The controllers need a moment after presurge's last write, and a guard may be left to the sweep.
+  await until(isSettled, 'the cluster to be as it was', settleMs).catch((error) => {
+    if (lasting.length === 0) throw error;
+  });
+  await run.observer.stop();
+  return [
+    ...run.workloads.flatMap((workload) => capacityFaults(run, workload)),
+    ...budgetFaults(rig, run),
+    ...run.nodes.flatMap((node) => outcomeFaults(rig, run, node)),
+    ...lasting,
+  ];
+}
+
+function capacityFaults({ observer, nodes }: Run, { name, floor, ceiling = Infinity }: Workload): string[] {
+  const pods = observer.pods(name);
+  const { lowestServing, peakPods } = observer.workload(name);
+  const died = pods.filter((pod) => {
+    const { diedAt } = nodes.find((node) => node.name === pod.node) ?? {};
+    return diedAt !== undefined && (pod.terminatingAt ?? Infinity) >= diedAt;
+  }).length;
+  const countAt = (time: number, since: 'readyAt' | 'createdAt'): number =>
+    pods.filter((pod) => (pod[since] ?? Infinity) <= time && time < (pod.terminatingAt ?? Infinity)).length;
+  const moments = pods.flatMap((pod) => [pod.createdAt, pod.terminatingAt ?? []].flat()).map((at) => at + RELIST_MS);
+  const lowest = observer.gaps ? Math.min(...moments.map((at) => countAt(at, 'readyAt'))) : lowestServing;
+  const peak = observer.gaps ? Math.max(...moments.map((at) => countAt(at, 'createdAt'))) : peakPods;
+  return [
+    lowest < floor - died && `lost capacity: ${name} fell to ${lowest} serving, below ${floor - died}`,
+    peak > ceiling && `too many pods: ${name} ran ${peak} at once, above ${ceiling}`,
+  ].filter((fault) => fault !== false);
+}
+
+/** No run here lasts until a cut-off, so only a dead machine's pods may be deleted. */
+function budgetFaults({ writes }: Rig, { scene, observer, nodes }: Run): string[] {
+  const living = (name?: string, at = 0): boolean =>
+    observer
+      .pods()
+      .some(
+        (pod) => pod.name === name && !nodes.some((node) => node.name === pod.node && (node.diedAt ?? Infinity) <= at),
+      );
+  return writes
+    .filter(({ namespace }) => namespace === scene.namespace)
+    .flatMap(({ method, resource, name, at }) => {
+      if (resource === 'pods' && method === 'DELETE' && living(name, at))
+        return `budget passed by: ${name} was deleted`;
+      const isUsersBudget = resource === 'poddisruptionbudgets' && !name?.startsWith('presurge-guard-');
+      return isUsersBudget ? `budget edited: ${method} ${name}` : [];
+    });
+}
+
+function outcomeFaults(rig: Rig, { observer }: Run, node: Leaving): string[] {
+  const { status, request } = rig.recordOf(node) ?? {};
+  const expected = request?.abortedBy ? 'aborted' : 'done';
+  const { hook, diedAt = Infinity } = node;
+  const releasedAt = hook?.endedAt ?? Infinity;
+  const cutShort = observer
+    .pods()
+    .filter(
+      (pod) => pod.node === node.name && (pod.terminatingAt ?? Infinity) > releasedAt + 1_000 && releasedAt < diedAt,
+    );
+  return [
+    status?.state !== expected &&
+      `not ${expected}: ${node.name} is ${status?.state}: ${JSON.stringify(status?.verdict)}`,
+    hook !== undefined && hook.result !== 'CONTINUE' && `hook unanswered: ${node.name} has ${hook.result}`,
+    cutShort.length > 0 && `hook completed early: ${node.name} still ran ${cutShort[0].name}`,
+  ].filter((fault) => fault !== false);
+}
+
+async function leftBehind(rig: Rig, run: Run): Promise<string[]> {
+  const { scene } = run;
+  const pods = (await scene.pods()).filter((pod) => !isTerminating(pod));
+  const faults = await Promise.all([
+    ...run.workloads.map((workload) => sizeFaults(rig, scene, workload, pods)),
+    ...run.nodes.map((node) => nodeFaults(rig, scene, node, pods)),
+  ]);
+  // Listing every kind is the costly part, so it waits until the rest is in order.
+  if (faults.flat().length > 0) return faults.flat();
+  return (await leftoversIn(rig.lab, scene.namespace)).map((leftover) => `left behind: ${leftover}`);
+}
+
+async function sizeFaults({ lab }: Rig, scene: Scene, { kind, name, count }: Workload, all: any[]): Promise<string[]> {
+  const pods = all.filter(({ metadata }) => metadata.labels.app === name);
+  const replicas = (await lab.api.find(scene.path(kind, name)))?.spec.replicas;
+  if (replicas !== count) return [`left behind: ${name} has the count ${replicas}, not ${count}`];
+  const ready = pods.filter(isReady).length;
+  return pods.length === (count ?? 0) && ready === pods.length
+    ? []
+    : [`not whole: ${name} has ${pods.length} pods, ${ready} Ready, for the count ${count}`];
+}
+
+async function nodeFaults(rig: Rig, scene: Scene, node: Leaving, pods: any[]): Promise<string[]> {
+  if (node.diedAt !== undefined) return [];
+  const { metadata, spec } = await scene.get('Node', node.name);
+  if (rig.recordOf(node)?.request.abortedBy) {
+    const marks = JSON.stringify([metadata.annotations, metadata.labels, spec.taints]);
+    return spec.unschedulable || marks.includes('presurge') ? [`left behind: marks on the aborted ${node.name}`] : [];
+  }
+  const staying = pods.filter((pod) => pod.spec.nodeName === node.name);
+  if (staying.length > 0) return [`not drained: ${node.name} runs ${staying[0].metadata.name}`];
+  return spec.unschedulable ? [] : [`not drained: ${node.name} is not cordoned`];
+}
