@@ -9,7 +9,11 @@ beforeAll(async () => {
 });
 afterAll(() => rig?.stop());
 
-// `npm run soak` gives each write a run of its own. Here one run meets a crash at each of its own writes in turn.
+/** The writes of every workflow, whatever its method. */
+const COMMON = /^intake|Lease|events|configmaps|sqs|records (queued|running|done)/;
+
+// `npm run soak -- --crashes` gives each write a run of its own. Here a run meets several crashes in turn, but not
+// all: the queue gives up on a message that fails that often.
 describe('a worker that is killed at one write after another', () => {
   it.for([
     ['replicas', 'before'],
@@ -20,11 +24,26 @@ describe('a worker that is killed at one write after another', () => {
     ['hook', 'before'],
   ] as const)('loses no capacity and leaves nothing behind: %s, %s each write', async ([name, moment]) => {
     const { involves } = SCENARIOS[name];
-    const isCommon = (write: string) => /^intake|Lease|events|records (queued|running|done)/.test(write);
-    const at = (write: string, nth: number) => nth === 1 && (name === 'replicas' || !isCommon(write));
+    const at = (write: string, nth: number) => nth === 1 && !COMMON.test(write);
     const { broken, crashes } = await runCrashing(rig, name, { moment, at });
     expect(broken).toEqual([]);
     expect(crashes).toEqual(expect.arrayContaining(involves));
+  });
+
+  it('recovers when the writes of intake, the Lease and the record lose their replies', async () => {
+    const chosen = [
+      'intake records queued',
+      'intake PATCH nodes',
+      'intake sqs:SendMessageBatch',
+      'step takes the Lease',
+      'step records done',
+    ];
+    const at = (write: string, nth: number) => nth === 1 && chosen.includes(write);
+    const { broken, crashes } = await runCrashing(rig, 'hook', { moment: 'after', at });
+    expect(broken).toEqual([]);
+    expect(crashes).toEqual(
+      expect.arrayContaining(['intake records queued', 'step takes the Lease', 'step records done']),
+    );
   });
 });
 

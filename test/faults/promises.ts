@@ -5,7 +5,7 @@ import type { Kind } from '../lab/paths.js';
 import { isReady, isTerminating } from '../lab/pods.js';
 import { until } from '../lab/until.js';
 import { leftoversIn } from '../product/leftovers.js';
-import type { Rig } from './rig.js';
+import type { LoggedWrite, Rig } from './rig.js';
 
 export interface Workload {
   kind: Kind;
@@ -32,6 +32,8 @@ export interface Run {
 }
 
 const SETTLE_MS = 60_000;
+/** Before the deadline: the default grace period, and presurge's margin. */
+const CUT_OFF_MS = 35_000;
 /** After a gap the observer gets everything at once, in no useful order. */
 const RELIST_MS = 20;
 
@@ -82,22 +84,31 @@ function capacityFaults({ observer, nodes }: Run, { name, floor, ceiling = Infin
   ].filter((fault) => fault !== false);
 }
 
-/** No run here lasts until a cut-off, so only a dead machine's pods may be deleted. */
-function budgetFaults({ writes }: Rig, { scene, observer, nodes }: Run): string[] {
-  const living = (name?: string, at = 0): boolean =>
-    observer
-      .pods()
-      .some(
-        (pod) => pod.name === name && !nodes.some((node) => node.name === pod.node && (node.diedAt ?? Infinity) <= at),
-      );
-  return writes
-    .filter(({ namespace }) => namespace === scene.namespace)
-    .flatMap(({ method, resource, name, at }) => {
-      if (resource === 'pods' && method === 'DELETE' && living(name, at))
-        return `budget passed by: ${name} was deleted`;
-      const isUsersBudget = resource === 'poddisruptionbudgets' && !name?.startsWith('presurge-guard-');
-      return isUsersBudget ? `budget edited: ${method} ${name}` : [];
-    });
+function budgetFaults(rig: Rig, run: Run): string[] {
+  const writes = rig.writes.filter(({ namespace }) => namespace === run.scene.namespace);
+  return writes.flatMap((write) => {
+    const { method, resource, name } = write;
+    if (resource === 'pods' && method === 'DELETE' && !mayDelete(rig, run, write, writes))
+      return `budget passed by: ${name} was deleted`;
+    const isUsersBudget = resource === 'poddisruptionbudgets' && !name?.startsWith('presurge-guard-');
+    return isUsersBudget ? `budget edited: ${method} ${name}` : [];
+  });
+}
+
+/** The one exception: the pod's machine is dead, or is about to die and the eviction has been refused. */
+function mayDelete(
+  rig: Rig,
+  { observer, nodes }: Run,
+  { name, body, at }: LoggedWrite,
+  writes: LoggedWrite[],
+): boolean {
+  const pod = observer.pods().find(({ uid }) => uid === body.preconditions.uid);
+  const node = nodes.find((each) => each.name === pod?.node);
+  if (!node) return false;
+  const wasRefused = writes.some(
+    (each) => each.resource === 'pods/eviction' && each.name === name && each.status === 429,
+  );
+  return at >= (node.diedAt ?? Infinity) || (wasRefused && at >= rig.recordOf(node).status.deadline - CUT_OFF_MS);
 }
 
 function outcomeFaults(rig: Rig, { observer }: Run, node: Leaving): string[] {
