@@ -34,8 +34,10 @@ export function keptUp(workflow: Workflow | undefined, node: Node | undefined, s
     : next;
 }
 
+/** A request that the engine has not seen may come from a command line that has no queue to send to. */
 export function hasLostItsMessage(workflow: Workflow, now: number): boolean {
-  return isOpen(workflow) && now > workflow.chain.dueAt + LOST_AFTER_MS;
+  const { request, status, chain } = workflow;
+  return isOpen(workflow) && (request.revision > status.revision || now > chain.dueAt + LOST_AFTER_MS);
 }
 
 export function lastJoinedAt(nodes: readonly Node[]): number {

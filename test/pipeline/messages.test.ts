@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { healthEvent, spotWarning } from '../lab/aws/events.js';
 import { until } from '../lab/until.js';
 import { presurge } from '../product/cli.js';
-import { apiOutage, editRecord, idOf, reaches, recordOf, Stage, useCloud } from '../product/cluster.js';
+import { apiOutage, idOf, reaches, recordOf, Stage, useCloud } from '../product/cluster.js';
 
 const cloud = useCloud({ visibilityFactor: 0.05 });
 
@@ -70,9 +70,6 @@ describe('the chain of step messages', () => {
     await until(() => recordOf(lab, stage.a), 'the record');
     await stack.idle();
     stack.intercept('steps');
-    await editRecord(lab, stage.a, ({ chain }) => {
-      chain.dueAt -= 31_000;
-    });
     await stack.sweep();
     await reaches(lab, stage.a, 'done');
     await stage.expectMoved('web');

@@ -164,6 +164,16 @@ describe('a managed node group update', () => {
     },
   );
 
+  it('is not started by presurge upgrade while the audit finds a blocker', async (context) => {
+    const { lab, aws } = cloud();
+    const { scene, group, old, guards } = await setUp(context, { nodes: 1 });
+    await scene.statefulSet('db', { on: old[0] });
+    await scene.budget('db', { maxUnavailable: 0 });
+    const { code, stdout } = await presurge(lab, ['upgrade', group.name, '--cluster', 'demo'], { env: aws.env });
+    expect([code, stdout]).toEqual([3, expect.stringContaining('budget-unsatisfiable')]);
+    expect([aws.eks.nodegroup(group.name).updates, await guards(), await recordOf(lab, old[0])]).toEqual([[], [], undefined]);
+  });
+
   it('of another cluster is none of our business', async () => {
     const { aws, stack } = cloud();
     const calls = aws.callsTo('eks:DescribeUpdate').length;
