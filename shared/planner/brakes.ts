@@ -6,7 +6,7 @@ import { takesSlot } from '../workflows/state.js';
 import { type Departure, isUrgent, podsToMove } from './departure.js';
 import type { Front } from './front.js';
 import type { Pass } from './pass.js';
-import { cpuOf, isExposed } from './upgrade.js';
+import { cpuOf, isExposed } from './standby.js';
 
 /** Starts the waiting workflows that no brake applies to. Deadline work is never held. */
 export function admitExempt(pass: Pass, departures: Departure[]): void {

@@ -8,6 +8,7 @@ import { type Front, isSurging, type Leaver, leaversOf, leavesFreely, type Share
 import { chooseMethod, MOST_EXTRA_FOR_BUDGET } from './method.js';
 import type { Pass } from './pass.js';
 import { waveOf } from './profile.js';
+import { isExposed } from './standby.js';
 
 /** Settles the front's method, which of its pods want a replacement, and how many should run at once. */
 export function settleDemand(pass: Pass, front: Front, standby: Departure | undefined): void {
@@ -26,6 +27,8 @@ export function settleDemand(pass: Pass, front: Front, standby: Departure | unde
   // Under a deadline the pod goes whatever its budget says, so it still gets a replacement first.
   if (front.impasse && urgent === 0) return;
   for (const leaver of wanted) leaver.wanted = true;
+  const onStandby = wanted.filter(({ share }) => share.departure === standby).length;
+  if (urgent === 0 && onStandby > 0 && isExposed(front)) front.spare = Math.min(onStandby, wave - 1);
   const forBudget = Math.max(...front.shares.map(({ move }) => move.budgetExtra ?? 1));
   front.extra = front.choice.method === 'handover' ? wave : Math.max(wave + shortfallOf(front), forBudget);
 }

@@ -135,7 +135,7 @@ function surged(pass: Pass, leaver: Leaver, ledger: Ledger): Fate | undefined {
   if (front.impasse && !wanted) return blocked(leaver, 'plan', front.impasse);
   if (!wanted) return undefined;
   const cost = ledger.dependable.has(pod) ? 1 : 0;
-  if (ledger.surplus >= cost) {
+  if (ledger.surplus >= cost + (departure.mode === 'moving' ? (front.spare ?? 0) : 0)) {
     const isOurs = departure.mode === 'moving' && departure.intent?.response !== 'assist';
     if (!isOurs || (restraint && isOthersToEvict(departure))) return forOthers(leaver);
     ledger.surplus -= cost;

@@ -56,6 +56,8 @@ export interface Front {
   choice: Choice;
   /** Replacements that should be running now. */
   extra: number;
+  /** Of those, how many presurge's own evictions leave for another drainer that a budget would let through. */
+  spare?: number;
   /** Why no surge is started although one is wanted. */
   impasse?: Verdict;
   /** A count or guard of the workload has yet to be put back. */

@@ -16,8 +16,9 @@ import { type Leave, planRaise } from './raise.js';
 import { planRemovals } from './removal.js';
 import { addShares } from './shares.js';
 import type { Plan, Snapshot } from './snapshot.js';
+import { chooseStandby } from './standby.js';
 import { statusOf } from './status.js';
-import { chooseStandby, followUpgrades } from './upgrade.js';
+import { followUpgrades } from './upgrade.js';
 
 /**
  * Decides what should be true of every open workflow, and the writes that get there. It is pure, and it never
@@ -53,7 +54,7 @@ export function plan(snapshot: Snapshot): Plan {
 }
 
 function planFronts(pass: Pass, fronts: Front[], departures: Departure[], leave: Leave): Map<Departure, Share[]> {
-  const standby = chooseStandby(pass, fronts);
+  const standby = chooseStandby(pass, fronts, departures);
   for (const front of fronts) {
     addShares(pass, front, standby.get(front));
     settleDemand(pass, front, standby.get(front));

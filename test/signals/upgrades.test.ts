@@ -67,7 +67,8 @@ describe('a managed node group update', () => {
     'of twelve nodes passes with no capacity lost, and moves no pod onto an old node (seed %i, field report 40)',
     async (seed, context) => {
       const { lab, stack } = cloud();
-      // Room for three pods a node, so that most nodes cannot move before EKS has replaced others.
+      await setPolicy(lab, { guards: { capacityWait: '30s' } });
+      // Room for three pods a node: most nodes cannot move before EKS has replaced others, and not every spare fits.
       const { scene, group, old, apps, guards, keepSweeping, expectTidy } = await setUp(context, {
         nodes: 12,
         seed,
@@ -101,8 +102,8 @@ describe('a managed node group update', () => {
 
   it('started by presurge upgrade has its guards first, and keeps a spare for a workload whose own budget has room', async (context) => {
     const { lab, aws } = cloud();
-    const { scene, group, old, apps, guards, expectTidy } = await setUp(context, { nodes: 3, scaleDown: 'emptiest' });
-    await scene.deployment('web', { on: old, cpu: '10m' });
+    const { scene, group, old, apps, guards, expectTidy } = await setUp(context, { nodes: 3, pauseMs: 4_000 });
+    await scene.deployment('web', { on: old, cpu: '10m', annotations: { 'presurge/max-surge': '2' } });
     await scene.budget('web', { maxUnavailable: 1 });
     const observer = await scene.observe();
     const begin = group.delayStart();
@@ -112,10 +113,14 @@ describe('a managed node group update', () => {
     await group.launch('eu-west-1a');
     await until(() => observer.workload('web').serving > 3, 'the spare');
     begin();
+    const onOldNodes = () =>
+      observer.pods('web').filter(({ node, terminatingAt }) => !terminatingAt && old.some(({ name }) => name === node));
+    await until(() => onOldNodes().length === 0, 'web to have left the old nodes');
+    expectNoLoss(observer, ['web']);
     const { code, json } = await upgrade;
     expect([code, json.update.status]).toEqual([0, 'Successful']);
     await expectTidy();
-    expectNoLoss(observer, [...apps, 'web']);
+    expectNoLoss(observer, apps);
   });
 
   it.for([
@@ -171,7 +176,11 @@ describe('a managed node group update', () => {
     await scene.budget('db', { maxUnavailable: 0 });
     const { code, stdout } = await presurge(lab, ['upgrade', group.name, '--cluster', 'demo'], { env: aws.env });
     expect([code, stdout]).toEqual([3, expect.stringContaining('budget-unsatisfiable')]);
-    expect([aws.eks.nodegroup(group.name).updates, await guards(), await recordOf(lab, old[0])]).toEqual([[], [], undefined]);
+    expect([aws.eks.nodegroup(group.name).updates, await guards(), await recordOf(lab, old[0])]).toEqual([
+      [],
+      [],
+      undefined,
+    ]);
   });
 
   it('of another cluster is none of our business', async () => {

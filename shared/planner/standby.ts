@@ -1,0 +1,96 @@
+/** Replacements that run ahead of need in an upgrade. A spare serves for whichever node EKS turns to. */
+import { allowedWhenWhole } from '../budgets/arithmetic.js';
+import { parseQuantity } from '../objects/quantities.js';
+import type { Pod } from '../objects/types.js';
+import type { Departure, Mode } from './departure.js';
+import type { Front } from './front.js';
+import { isBreather } from './guards.js';
+import type { Pass } from './pass.js';
+import { moveOf } from './shares.js';
+
+/** Of `guards.capacityWait`: how long a spare stands, and then rests, while others wait for its room. */
+const TURN_SHARE = 1 / 6;
+
+interface Candidate {
+  front: Front;
+  /** The one with most of the group's pods first. */
+  waiting: Departure[];
+  /** The node for which it has a spare already. */
+  kept: Departure | undefined;
+}
+
+/** A user's budget with room lets EKS evict before any surge, and no guard may overlap it. */
+export function isExposed({ profile }: Front): boolean {
+  return profile.budgets.some((budget) => allowedWhenWhole(budget, profile.count) > 0);
+}
+
+/**
+ * Picks the groups that keep spares, each for its pods on one waiting node. Exposed groups all do. Of the others, one
+ * on each node does: EKS's first eviction there then passes, which shows where it is.
+ */
+export function chooseStandby(pass: Pass, fronts: Front[], departures: Departure[]): Map<Front, Departure> {
+  const chosen = new Map<Front, Departure>();
+  // Spares must not take the room of a node that is being drained.
+  if (!departures.some(({ mode }) => mode === 'guarding') || lacksRoom(departures, 'moving')) return chosen;
+  const isCrowded = lacksRoom(departures, 'guarding');
+  const watched = new Set<Departure>();
+  for (const candidate of candidatesAmong(pass, fronts)) {
+    const { front, waiting, kept } = candidate;
+    const departure = kept ?? waiting[0];
+    if (!departure || !(kept || isExposed(front) || waiting.some((each) => !watched.has(each)))) continue;
+    if (!(isCrowded && isOutOfTurn(pass, candidate))) chosen.set(front, departure);
+    for (const each of waiting) watched.add(each);
+  }
+  return chosen;
+}
+
+export function cpuOf({ spec }: Pod): number {
+  return spec.containers.reduce((sum, { resources }) => sum + parseQuantity(resources?.requests?.cpu ?? '0'), 0);
+}
+
+function lacksRoom(departures: Departure[], inMode: Mode): boolean {
+  return departures.some(
+    ({ mode, status }) =>
+      mode === inMode && status.moves.some(({ pendingSince, receipt }) => pendingSince && receipt.current),
+  );
+}
+
+/** Where not all spares fit, they take turns: EKS may be waiting at the very node whose spare has no room. */
+function isOutOfTurn(pass: Pass, { front, waiting, kept }: Candidate): boolean {
+  const turnMs = front.profile.policy.guards.capacityWait * TURN_SHARE;
+  const standing = kept && moveOf(kept, front);
+  if (standing) return standing.step === 'evict' && pass.reached(standing.waitingSince + turnMs);
+  return waiting.some((departure) => {
+    const rested = moveOf(departure, front);
+    return rested !== undefined && !pass.reached(rested.waitingSince + 2 * turnMs);
+  });
+}
+
+/** Those that have a spare first, then the exposed, then the cheapest. */
+function candidatesAmong(pass: Pass, fronts: Front[]): Candidate[] {
+  const rankOf = ({ kept, front }: Candidate): number => (kept ? 0 : 2) + (isExposed(front) ? 0 : 1);
+  const costOf = ({ front }: Candidate): number => (front.profile.members[0] ? cpuOf(front.profile.members[0]) : 0);
+  return fronts
+    .filter(({ choice }) => choice.method !== 'evict')
+    .map((front): Candidate => {
+      const waiting = waitingNodesOf(pass, front);
+      return { front, waiting, kept: waiting.find((departure) => hasSpare(departure, front)) };
+    })
+    .filter(({ waiting }) => waiting.length > 0)
+    .sort((a, b) => rankOf(a) - rankOf(b) || costOf(a) - costOf(b));
+}
+
+function hasSpare(departure: Departure, front: Front): boolean {
+  const move = moveOf(departure, front);
+  return move?.receipt.current !== undefined && move.step !== 'restore';
+}
+
+function waitingNodesOf(pass: Pass, { present }: Front): Departure[] {
+  const staying = (pods: Pod[]): number => pods.filter((pod) => !pass.isStopping(pod)).length;
+  const isWaiting = (departure: Departure): boolean =>
+    departure.mode === 'guarding' && departure.underway === true && !isBreather(pass, departure);
+  return [...present]
+    .filter(([departure, pods]) => isWaiting(departure) && staying(pods) > 0)
+    .sort(([, a], [, b]) => staying(b) - staying(a))
+    .map(([departure]) => departure);
+}
