@@ -19,6 +19,7 @@ const REFUSAL_LIFE_MS = 30_000;
 /** A webhook can accept an eviction and keep the pod, so the acceptance is believed only this long. */
 const TRUST_MS = 10_000;
 const DOUBT_MS = 500;
+const STARTING_MS = 3_000;
 const CATCH_UP_MS = 2_000;
 const BUDGET_SETTLE_MS = 200;
 
@@ -30,7 +31,7 @@ export class Executor implements Memory {
   private readonly lanes = new Map<string, { actions: Action[]; done: Promise<unknown> }>();
   /** Budgets with an eviction under way. Two at once collide inside the API server, which costs half a second. */
   private readonly charged = new Set<string>();
-  private readonly backoffs = new Map<string, { failures: number; until: number }>();
+  private readonly backoffs = new Map<string, { failures: number; since: number; until: number }>();
   private inFlight = 0;
 
   constructor(
@@ -138,10 +139,11 @@ export class Executor implements Memory {
 
   private noteFailure(action: Action, key: string, error: unknown): void {
     const now = this.engine.kube.now();
-    const failures = (this.backoffs.get(key)?.failures ?? 0) + 1;
-    const refusal = refusalFrom(action, error);
+    const { failures: earlier = 0, since = now } = this.backoffs.get(key) ?? {};
+    const failures = earlier + 1;
+    const refusal = refusalFrom(action, error, now - since);
     const backoff = FIRST_BACKOFF_MS * 2 ** (failures + (refusal ? 1 : -1));
-    this.backoffs.set(key, { failures, until: now + Math.min(backoff, LONGEST_BACKOFF_MS) });
+    this.backoffs.set(key, { failures, since, until: now + Math.min(backoff, LONGEST_BACKOFF_MS) });
     // With no answer the pod may be on its way, and must not be counted as serving until the watch has had its say.
     if ((action.type === 'evict' || action.type === 'delete') && !(error instanceof ApiError && error.status < 500)) {
       this.removed.set(action.object.metadata.uid, now + DOUBT_MS);
@@ -154,13 +156,15 @@ export class Executor implements Memory {
 }
 
 /** Undefined for a lost race or a lost answer, which say nothing about the next try. */
-function refusalFrom({ type }: Action, error: unknown): Refusal | undefined {
+function refusalFrom({ type }: Action, error: unknown, failingMs: number): Refusal | undefined {
   if (!(error instanceof ApiError) || error.status === 404 || error.status === 409) return undefined;
   // A JSON patch whose test fails has lost a race too.
   if (type === 'disown' && error.status === 422) return undefined;
   const causes = error.body.details?.causes?.map(({ reason }) => reason) ?? [];
   const byBudget =
     type === 'evict' && (causes.includes('DisruptionBudget') || error.body.details?.kind === 'poddisruptionbudget');
-  const isPassing = byBudget || causes.includes('NamespaceTerminating');
+  // An API server that is starting refuses everyone until it has read its roles.
+  const isEarly = /User ".*" cannot |not yet ready/.test(error.detail) && failingMs < STARTING_MS;
+  const isPassing = byBudget || isEarly || causes.includes('NamespaceTerminating');
   return { status: isPassing ? 429 : error.status, message: error.detail, byBudget };
 }

@@ -93,7 +93,8 @@ export class Kube extends Transport {
         signal,
         timeoutMs: LIST_TIMEOUT_MS,
       };
-      const reading = retrying(() => this.json<Page<Objects[K]>>(call));
+      // Rollouts are read only where one is known to exist, so a refusal may be that of a starting API server.
+      const reading = retrying(() => this.json<Page<Objects[K]>>(call), ...(kind === 'Rollout' ? [403] : []));
       const page = await (KINDS[kind].custom ? reading.catch(unless(403, 404)) : reading);
       if (!page) return { items: [], resourceVersion: '' };
       for (const item of page.items ?? []) items.push(trim(kind, item));

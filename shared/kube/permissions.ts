@@ -47,7 +47,10 @@ export async function missingPermissions(
     ...HOME_PERMISSIONS.map((each) => ({ ...each, namespace: HOME_NAMESPACE })),
   ]
     .flatMap(({ verbs, ...subject }): Question[] => verbs.map((verb) => ({ ...subject, verb })))
-    .filter((question) => matters(question) && !(question.namespace ? atHome : everywhere).some((rule) => grants(rule, question)));
+    .filter(
+      (question) =>
+        matters(question) && !(question.namespace ? atHome : everywhere).some((rule) => grants(rule, question)),
+    );
   if (questions.length > 1 && (await isAllowed(kube, { group: '*', resource: '*', verb: '*' }))) return [];
   const answers = await pLimit(8).map(questions, (question) => isAllowed(kube, question));
   return questions
@@ -60,13 +63,21 @@ export async function missingPermissions(
 
 async function rulesIn(kube: Kube, namespace: string): Promise<Rule[]> {
   const call = { method: 'POST', path: `${REVIEWS}/selfsubjectrulesreviews`, body: { spec: { namespace } } } as const;
-  return (await retrying(() => kube.json<{ status: { resourceRules: Rule[] | null } }>(call))).status.resourceRules ?? [];
+  return (
+    (await retrying(() => kube.json<{ status: { resourceRules: Rule[] | null } }>(call))).status.resourceRules ?? []
+  );
 }
 
 function grants({ verbs, apiGroups, resources, resourceNames }: Rule, question: Question): boolean {
-  const covers = (list: string[] | undefined, value: string): boolean => list?.some((each) => each === '*' || each === value) ?? false;
+  const covers = (list: string[] | undefined, value: string): boolean =>
+    list?.some((each) => each === '*' || each === value) ?? false;
   const coversName = !resourceNames?.length || resourceNames.includes(question.name ?? '');
-  return covers(verbs, question.verb) && covers(apiGroups, question.group) && covers(resources, resourcePath(question)) && coversName;
+  return (
+    covers(verbs, question.verb) &&
+    covers(apiGroups, question.group) &&
+    covers(resources, resourcePath(question)) &&
+    coversName
+  );
 }
 
 async function isAllowed(kube: Kube, resourceAttributes: Question): Promise<boolean> {

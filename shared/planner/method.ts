@@ -1,4 +1,5 @@
 import { describeRule, extraNeeded, followsCount } from '../budgets/arithmetic.js';
+import { refersTo } from '../objects/kinds.js';
 import { isOurField } from '../objects/owners.js';
 import { isHandedOver, isTerminating } from '../objects/pods.js';
 import { type Verdict, verdict } from '../reasons/verdict.js';
@@ -24,6 +25,13 @@ const KEDA_PAUSES = ['paused', 'paused-replicas'].map((name) => `autoscaling.ked
 /** `pods` is how many replacements are wanted at once. `refused` has the methods that were tried and failed. */
 export function chooseMethod(profile: Profile, pods: number, refused: Move['refused']): Choice {
   const { owner, forbidden, settings, surge, members } = profile;
+  if (owner.kind === 'Unknown' && refersTo(profile.workload, 'Rollout')) {
+    return {
+      method: 'evict',
+      why: verdict('no-safe-method', `The Rollout ${profile.workload.name} cannot be read.`),
+      impossible: true,
+    };
+  }
   if (forbidden || !owner.set) return { method: 'evict', why: forbidden ?? verdict('not-replaced') };
   const raise = raiseFor(profile, owner, pods);
   const noRaise = refused.replicas ?? raiseObstacle(profile, owner, raise);

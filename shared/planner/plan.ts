@@ -74,11 +74,7 @@ function planFronts(pass: Pass, fronts: Front[], departures: Departure[], leave:
       its.flatMap(({ leavers }) => leavers),
     );
   planCounts(pass, fronts, leave);
-  // An evicted pod's replacement could land on a node that is yet to be closed.
-  planRemovals(
-    pass,
-    fronts.flatMap(leaversOf).filter(({ due }) => due || leave.start),
-  );
+  planRemovals(pass, fronts.flatMap(leaversOf), leave.start);
   return shares;
 }
 

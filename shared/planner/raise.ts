@@ -27,8 +27,8 @@ export interface Leave {
 }
 
 const KEDA_DEFAULT_CEILING = 100;
-/** How long to wait for a sign that the ReplicaSet controller has seen an eviction. */
-const DIGEST_MS = 1_000;
+/** How long to wait for a sign that the controller has seen an eviction. Its watch lags after an API server restart. */
+const DIGEST_MS = 45_000;
 
 /**
  * Takes one step toward the count that the workload's fronts need together, or back toward its baseline.
@@ -150,7 +150,11 @@ function mayShrink(pass: Pass, front: Front): boolean {
   if (leaversOf(front).some(({ due, pod }) => due && !isTerminating(pod))) return false;
   if (profile.members.some((pod) => pass.isStopping(pod) && !isTerminating(pod))) return false;
   if (profile.owner.kind === 'StatefulSet') return areOrdinalsBack(pass, front);
-  if (profile.raisedBy === 0 || ownedMembers(pass, profile).length >= profile.count + profile.raisedBy) return true;
+  const { set } = profile.owner;
+  // The sign is that it has replaced the pod, or failed to.
+  const isRefilled = ownedMembers(pass, profile).length >= (set?.spec.replicas ?? 0);
+  if (profile.raisedBy === 0 || isRefilled || set?.status?.conditions?.some(({ type }) => type === 'ReplicaFailure'))
+    return true;
   return shares.every(({ move }) => pass.reached(move.progress[0] + DIGEST_MS));
 }
 

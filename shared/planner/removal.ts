@@ -1,5 +1,5 @@
 import { allowedNow, describeStanding, isExhausted, isGuard } from '../budgets/arithmetic.js';
-import { graceSecondsOf } from '../objects/pods.js';
+import { graceSecondsOf, isHandedOver } from '../objects/pods.js';
 import type { Budget } from '../objects/types.js';
 import { verdict } from '../reasons/verdict.js';
 import { blocked, waiting } from './fates.js';
@@ -7,7 +7,7 @@ import { isServing, type Leaver, laneOf } from './front.js';
 import type { Pass } from './pass.js';
 
 /** Evicts the pods that are clear, as far as their budgets go. `leavers` come in order of urgency. */
-export function planRemovals(pass: Pass, leavers: Leaver[]): void {
+export function planRemovals(pass: Pass, leavers: Leaver[], mayStart: boolean): void {
   const spent = new Map<Budget, number>();
   for (const leaver of leavers.filter(({ fate }) => fate?.clear)) {
     const [budget] = pass.inventory.budgetsOver(leaver.pod);
@@ -15,14 +15,22 @@ export function planRemovals(pass: Pass, leavers: Leaver[]): void {
     const hasRoom = !charged || allowedNow(charged) > (spent.get(charged) ?? 0);
     if (charged && hasRoom) spent.set(charged, (spent.get(charged) ?? 0) + 1);
     if (leaver.due) removeNow(pass, leaver, budget, hasRoom);
-    else evictWithinBudget(pass, leaver, budget, hasRoom);
+    else evictWithinBudget(pass, leaver, budget, hasRoom, mayStart);
   }
 }
 
-function evictWithinBudget(pass: Pass, leaver: Leaver, budget: Budget | undefined, hasRoom: boolean): void {
+function evictWithinBudget(
+  pass: Pass,
+  leaver: Leaver,
+  budget: Budget | undefined,
+  hasRoom: boolean,
+  mayStart: boolean,
+): void {
   const { pod, share } = leaver;
   // For some operators the refused eviction is the signal to move the pod.
-  if (hasRoom || share.front.profile.owner.kind === 'Unknown') evict(pass, leaver, budget);
+  const isWorthTrying = hasRoom || share.front.profile.owner.kind === 'Unknown';
+  // The pod that its controller makes next could land on a leaving node that is yet to be closed.
+  if (isWorthTrying && (mayStart || isHandedOver(pod))) evict(pass, leaver, budget);
   const denial = pass.denialOf('evict', pod.metadata.uid);
   const refusal = pass.refusalOf('evict', pod.metadata.uid);
   if (denial) {

@@ -34,5 +34,27 @@ export function surplusOf(pass: Pass, front: Front, dependable: Set<Pod>): numbe
   const raise = isHeld ? Math.min(extra, profile.raisedBy) : 0;
   const size = Math.min(profile.owner.set?.spec.replicas ?? 1, profile.count + raise);
   const handedOver = [...dependable].filter(isHandedOver).length;
-  return Math.min(dependable.size - handedOver, size) + handedOver - floorOf(pass, front) - shortfallOf(front);
+  return (
+    Math.min(dependable.size - handedOver, size, vouchedFor(pass, profile)) +
+    handedOver -
+    floorOf(pass, front) -
+    shortfallOf(front)
+  );
+}
+
+/**
+ * Once a count has come down, the controller may have removed a pod that the watch still shows. Its own status then
+ * has to agree.
+ */
+function vouchedFor(pass: Pass, profile: Front['profile']): number {
+  const { owner, knobs } = profile;
+  const hasComeDown = knobs.some(({ knob, value, hold }) => hold !== 'pending' && (value ?? 0) < knob.peak);
+  if (!hasComeDown || !owner.set) return Number.POSITIVE_INFINITY;
+  const { metadata, spec, status } = owner.set;
+  const size = spec.replicas ?? 1;
+  const hasShrunk =
+    size <= profile.count + profile.raisedBy &&
+    status?.observedGeneration === metadata.generation &&
+    Math.max(status?.replicas ?? 0, ownedMembers(pass, profile).length) <= size;
+  return hasShrunk ? (status?.readyReplicas ?? 0) : 0;
 }

@@ -287,7 +287,7 @@ describe('the sweep', () => {
     aws.webhook.answer = 200;
     await stack.sweep();
     expect(aws.published.slice(before[0])).toMatchObject([
-      { TopicArn: TOPIC_ARN, Subject: expect.stringContaining('3 done') },
+      { topicArn: TOPIC_ARN, subject: expect.stringContaining('3 done') },
     ]);
     expect(aws.webhook.posts.length).toBeGreaterThan(before[1]);
     expect(JSON.stringify(stack.logs)).not.toContain(new URL(aws.webhook.url).pathname);
