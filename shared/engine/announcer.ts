@@ -1,16 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { METRIC } from '../contract/stack.js';
+import type { Call } from '../kube/transport.js';
 import type { Entry, Move, Status, Workflow } from '../workflows/record.js';
 import { nameOf, type Reference } from '../workloads/group.js';
 import type { Engine } from './engine.js';
 
 const EVENTS_AT_ONCE = 2;
+const EVENTS_AT_CLOSE = 8;
 
 /** Turns what is new in a workflow's history into log lines, metrics and Kubernetes Events. */
 export class Announcer {
   private readonly limit = pLimit(EVENTS_AT_ONCE);
   private readonly posted = new Set<string>();
+  private readonly waiting: Call[] = [];
   private readonly pending: Promise<unknown>[] = [];
 
   constructor(private readonly engine: Engine) {}
@@ -33,8 +36,15 @@ export class Announcer {
     }
   }
 
-  /** Events are a courtesy: they get this long, and their failures are nobody's concern. */
+  /** Events are a courtesy: they wait for a moment with nothing else to write, and their failures are nobody's concern. */
+  flush(): void {
+    const post = (call: Call): Promise<unknown> => this.limit(() => this.engine.kube.json(call).catch(() => {}));
+    this.pending.push(...this.waiting.splice(0).map(post));
+  }
+
   async close(limitMs: number): Promise<void> {
+    this.limit.concurrency = EVENTS_AT_CLOSE;
+    this.flush();
     await Promise.race([Promise.all(this.pending), sleep(limitMs, undefined, { ref: false })]);
     this.limit.clearQueue();
   }
@@ -80,6 +90,6 @@ export class Announcer {
       source: { component: 'presurge' },
     };
     const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/events`;
-    this.pending.push(this.limit(() => kube.json({ method: 'POST', path, body }).catch(() => {})));
+    this.waiting.push({ method: 'POST', path, body });
   }
 }

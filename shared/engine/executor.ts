@@ -33,6 +33,7 @@ export class Executor implements Memory {
   private readonly charged = new Set<string>();
   private readonly backoffs = new Map<string, { failures: number; since: number; until: number }>();
   private inFlight = 0;
+  private busyAt = Date.now();
 
   constructor(
     private readonly engine: Engine,
@@ -44,6 +45,10 @@ export class Executor implements Memory {
 
   get isIdle(): boolean {
     return this.lanes.size === 0;
+  }
+
+  get idleMs(): number {
+    return this.isIdle ? Date.now() - this.busyAt : 0;
   }
 
   async idle(): Promise<void> {
@@ -72,6 +77,7 @@ export class Executor implements Memory {
     for (const [lane, batch] of batches) {
       const done = Promise.all(batch.map((action) => this.run(action))).finally(() => {
         this.lanes.delete(lane);
+        this.busyAt = Date.now();
         this.onChange();
       });
       this.lanes.set(lane, { actions: batch, done });

@@ -15,8 +15,9 @@ interface Draft {
 }
 
 /** Progress is written this often at most, times the number of workflows, so that a storm costs no more requests. */
-const INTERVAL_MS = 200;
+const INTERVAL_MS = 400;
 const RETRY_MS = 50;
+const BINDING_MS = 5_000;
 
 /** Holds each workflow's newest status and writes it behind. A new state is written at once. */
 export class Recorder {
@@ -80,7 +81,7 @@ export class Recorder {
     const { status } = draft;
     draft.isDirty = false;
     try {
-      if (status.verdict.code === 'drained' && (await this.hasLatecomer(id))) return this.reopen(draft);
+      if (mayHaveLatecomer(status) && (await this.hasLatecomer(id))) return this.reopen(draft);
       const map = this.mirror.inventory.named('ConfigMap', HOME_NAMESPACE, id);
       if (!map || !this.mayWrite()) return;
       const stored = workflowIn(map);
@@ -129,4 +130,11 @@ export class Recorder {
 
 function isOver({ state }: Status): boolean {
   return state !== 'queued' && state !== 'running';
+}
+
+/** If the watch has shown a pod stop well after the cordon, it has shown every pod that was bound before that too. */
+function mayHaveLatecomer({ verdict, moves, history }: Status): boolean {
+  if (verdict.code !== 'drained') return false;
+  const safeFrom = (history.findLast(({ code }) => code === 'started')?.at ?? Number.POSITIVE_INFINITY) + BINDING_MS;
+  return !moves.some(({ receipt }) => receipt.pods.some(({ old, goneAt = 0 }) => old && goneAt > safeFrom));
 }

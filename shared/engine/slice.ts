@@ -18,7 +18,8 @@ import { controlledBy, controlsIn, Forecasts } from './snapshots.js';
 /** Even with nothing to wait for, the loop looks at its Lease and its time this often. */
 const LONGEST_WAIT_MS = 1_000;
 const LONGEST_PAUSE_MS = 60;
-const EVENTS_LIMIT_MS = 300;
+const QUIET_MS = 500;
+const EVENTS_LIMIT_MS = 400;
 
 /** Drives every open workflow for one slice. Returns false at once if another process is doing so. */
 export async function runSlice(engine: Engine): Promise<boolean> {
@@ -90,6 +91,7 @@ class Slice {
         if (next === 'finished') return;
         dueAt = next;
       }
+      if (this.executor.idleMs > QUIET_MS) this.announcer.flush();
       // The pause lets changes gather, so that a storm's passes never take most of the processor.
       await sleep(Math.min(2 * (performance.now() - began), LONGEST_PAUSE_MS));
       await this.waitUntil(

@@ -14,7 +14,8 @@ import { runSlice } from './slice.js';
 /** With their backoff, this many faults in a row take about four minutes. */
 export const MAX_FAULTS = 8;
 
-const BUSY_MS = { pressed: 5 * SECOND, planned: 15 * SECOND };
+/** Between tries while another process holds the Lease. It drives every workflow, so these matter only if it dies. */
+const BUSY_MS = { deadline: 10 * SECOND, planned: 20 * SECOND };
 const HOOK_POLL_MS = 5 * SECOND;
 
 /** The one slice that a batch shares. `open` is what was left to do after it. */
@@ -76,11 +77,9 @@ async function handleWorkflow(batch: Batch, message: WorkflowMessage): Promise<v
   claimed.add(id);
   if (isOpen(workflow)) {
     const result = await batch.slice();
-    const isPressed = message.deadline !== undefined || message.hooks.length > 0;
-    if (!result.ran)
-      return engine.queue.send([
-        { message: { ...message, faults: 0 }, delayMs: BUSY_MS[isPressed ? 'pressed' : 'planned'] },
-      ]);
+    const busyMs =
+      message.hooks.length > 0 ? HOOK_POLL_MS : BUSY_MS[message.deadline === undefined ? 'planned' : 'deadline'];
+    if (!result.ran) return engine.queue.send([{ message: { ...message, faults: 0 }, delayMs: busyMs }]);
     workflow = result.open.find((each) => each.id === id) ?? (await engine.records.get(id));
   }
   if (isCurrent(message, workflow)) await conclude(batch, workflow, message);

@@ -1,5 +1,6 @@
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import { Agent as TlsAgent } from 'node:https';
+import { createSecureContext } from 'node:tls';
 
 export interface Endpoint {
   server: string;
@@ -19,13 +20,19 @@ export interface TokenSource {
   invalidate(): void;
 }
 
+/** Makes the agent keep its connections, and read its certificates once instead of for each of them. */
+export function pooled(agent: Agent): Agent {
+  if (agent instanceof TlsAgent) agent.options.secureContext = createSecureContext(agent.options);
+  return Object.assign(agent, { keepAlive: true });
+}
+
 /** Access by bearer token, over one pool of connections for as long as the cluster's CA stays the same. */
 export function tokenAccess(source: TokenSource): Access {
   let pool: { ca: string; agent: Agent } | undefined;
   return {
     async resolve(): Promise<Endpoint> {
       const { server, ca, token } = await source.resolve();
-      if (pool?.ca !== ca) pool = { ca, agent: new TlsAgent({ ca, keepAlive: true }) };
+      if (pool?.ca !== ca) pool = { ca, agent: pooled(new TlsAgent({ ca })) };
       return { server, agent: pool.agent, headers: { Authorization: `Bearer ${token}` } };
     },
     invalidate: (): void => source.invalidate(),

@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import pLimit from 'p-limit';
 import pRetry from 'p-retry';
 import { Fault } from '../contract/errors.js';
 import { FIELD_MANAGER } from '../contract/names.js';
@@ -35,6 +36,8 @@ interface Page<T> {
   metadata: { resourceVersion: string; continue?: string };
 }
 
+/** Each further one would need a TLS handshake, which takes longer than most answers. */
+const READS_AT_ONCE = 6;
 const PAGE_SIZE = 1_000;
 const LIST_TIMEOUT_MS = 15_000;
 /** A watch is renewed this often, which bounds how long a dead connection can pass for a quiet cluster. */
@@ -61,6 +64,8 @@ export function retrying<T>(attempt: () => Promise<T>, ...statuses: number[]): P
 
 /** Kubernetes objects by kind. Reads are retried; a write is sent once, and its caller decides what a failure means. */
 export class Kube extends Transport {
+  private readonly reading = pLimit(READS_AT_ONCE);
+
   /** A client that asks `mayWrite` at the last moment before each request, since signing in can take seconds. */
   fenced(mayWrite: () => boolean): Kube {
     const resolve = async (): Promise<Endpoint> => {
@@ -94,8 +99,11 @@ export class Kube extends Transport {
         timeoutMs: LIST_TIMEOUT_MS,
       };
       // Rollouts are read only where one is known to exist, so a refusal may be that of a starting API server.
-      const reading = retrying(() => this.json<Page<Objects[K]>>(call), ...(kind === 'Rollout' ? [403] : []));
-      const page = await (KINDS[kind].custom ? reading.catch(unless(403, 404)) : reading);
+      const answer = retrying(
+        () => this.reading(() => this.json<Page<Objects[K]>>(call)),
+        ...(kind === 'Rollout' ? [403] : []),
+      );
+      const page = await (KINDS[kind].custom ? answer.catch(unless(403, 404)) : answer);
       if (!page) return { items: [], resourceVersion: '' };
       for (const item of page.items ?? []) items.push(trim(kind, item));
       next = page.metadata.continue;

@@ -6,7 +6,7 @@ import { delimiter, join } from 'node:path';
 // The package's index would load every generated API class too.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { Fault, InputError, messageOf } from '../contract/errors.js';
-import type { Access, Endpoint } from './access.js';
+import { type Access, type Endpoint, pooled } from './access.js';
 
 export interface KubeconfigOptions {
   kubeconfig?: string;
@@ -52,7 +52,7 @@ async function signIn(config: KubeConfig): Promise<Endpoint> {
   }
   const headers = { ...options.headers } as OutgoingHttpHeaders;
   if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;
-  const agent = Object.assign(options.agent as Agent, { keepAlive: true });
+  const agent = pooled(options.agent as Agent);
   return { server: config.getCurrentCluster()?.server ?? '', agent, headers };
 }
 

@@ -5,7 +5,7 @@ import { append } from '../objects/multimap.js';
 import type { KubeObject } from '../objects/types.js';
 import type { Kube, Scope } from './client.js';
 import { Feed, type FeedOptions } from './feed.js';
-import { batchOf, isBetterWhole, scopeOf } from './reads.js';
+import { batchOf, isBetterWhole, scopeOf, timely } from './reads.js';
 import { trim } from './trim.js';
 
 /** One watch over a kind, of which only the names and namespaces asked for are read and kept. */
@@ -78,15 +78,17 @@ export class Mirror {
 
   /** Reads the needs and throws if that fails. */
   async load(needs: Need[]): Promise<void> {
+    const isRead = (): boolean => needs.every((need) => this.inventory.has(need));
     this.want(needs);
-    await this.until(() => needs.every((need) => this.inventory.has(need)), 2 ** 31 - 1);
+    await this.until(isRead, 2 ** 31 - 1);
     if (this.failure) throw this.failure;
   }
 
-  /** Starts reading whatever is new among the needs. */
+  /** Starts reading whatever is new among the needs. Some may be put off until they are asked for again. */
   want(needs: Need[]): void {
     const batches = new Map<string, Need[]>();
-    for (const need of needs.filter((each) => this.claim(each))) append(batches, batchOf(need), need);
+    for (const need of timely(needs, this.inventory).filter((each) => this.claim(each)))
+      append(batches, batchOf(need), need);
     for (const [key, batch] of batches) {
       const [first] = batch as [Need];
       const { kind } = first;

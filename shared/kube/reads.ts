@@ -29,3 +29,10 @@ export function isBetterWhole(
   if (name) return total > (kind === 'Node' ? MOST.nodes : MOST.names);
   return namespace !== undefined && total > MOST.namespaces;
 }
+
+/** While many nodes are being read, their pods wait: how to read those best depends on the size of the cluster. */
+export function timely(needs: Need[], inventory: Inventory): Need[] {
+  const nodes = needs.filter(({ kind, name }) => kind === 'Node' && name !== undefined);
+  const isSizeComing = nodes.length > MOST.nodes && !inventory.has({ kind: 'Node' });
+  return isSizeComing ? needs.filter(({ node }) => node === undefined) : needs;
+}

@@ -46,6 +46,10 @@ const MAX_MARGIN_MS = 5_000;
 /** Undefined until its node has been read. */
 export function departureOf(pass: Pass, workflow: Workflow): Departure | undefined {
   const { name, uid } = workflow.node;
+  // Work that no brake holds will need the pods next, and asking now saves a round trip.
+  const isExempt =
+    workflow.request.byHand || workflow.request.notices.some(({ deadline, urgentAt }) => deadline && !urgentAt);
+  if (isExempt) pass.lacks({ kind: 'Pod', node: name });
   if (pass.lacks({ kind: 'Node', name })) return undefined;
   const node = pass.inventory.find('Node', uid);
   const policy = pass.snapshot.policyFor(workflow);
