@@ -11,7 +11,7 @@ import { storedSurge, surgeNameOf } from '../store/layout.js';
 import type { Engine } from './engine.js';
 
 /** Nothing queues behind these limits: what is left out is planned again, from a newer state. */
-const MOST_IN_FLIGHT = 48;
+const MOST_IN_FLIGHT = 80;
 const MOST_PER_LANE = 16;
 const FIRST_BACKOFF_MS = 25;
 const LONGEST_BACKOFF_MS = 2_000;

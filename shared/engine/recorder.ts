@@ -85,7 +85,10 @@ export class Recorder {
       const map = this.mirror.inventory.named('ConfigMap', HOME_NAMESPACE, id);
       if (!map || !this.mayWrite()) return;
       const stored = workflowIn(map);
+      // Comparing is costly, and news in the history settles it.
       const isUnchanged =
+        status.state === stored.status.state &&
+        status.history.at(-1)?.at === stored.status.history.at(-1)?.at &&
         textOf({ ...stored, status: { ...status, seenAt: stored.status.seenAt } }) === map.data?.[RECORD_KEY];
       if (!isUnchanged || stamp)
         this.mirror.put('ConfigMap', await records.save({ ...stored, status: { ...status, seenAt: kube.now() } }, map));

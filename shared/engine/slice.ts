@@ -17,7 +17,8 @@ import { controlledBy, controlsIn, Forecasts } from './snapshots.js';
 
 /** Even with nothing to wait for, the loop looks at its Lease and its time this often. */
 const LONGEST_WAIT_MS = 1_000;
-const LONGEST_PAUSE_MS = 60;
+const CHEAP_PASS_MS = 12;
+const LONGEST_PAUSE_MS = 300;
 const QUIET_MS = 500;
 const EVENTS_LIMIT_MS = 400;
 
@@ -84,7 +85,7 @@ class Slice {
       const failure = this.mirror.failure ?? this.recorder.failure;
       if (failure) throw failure;
       if (!this.lease.isHeld) throw new Fault('The Lease could not be renewed. Check the connection to the cluster.');
-      const began = performance.now();
+      const began = process.cpuUsage();
       if ((this.hasChanged || kube.now() >= dueAt) && this.mirror.isCurrent) {
         this.hasChanged = false;
         const next = this.pass();
@@ -92,8 +93,7 @@ class Slice {
         dueAt = next;
       }
       if (this.executor.idleMs > QUIET_MS) this.announcer.flush();
-      // The pause lets changes gather, so that a storm's passes never take most of the processor.
-      await sleep(Math.min(2 * (performance.now() - began), LONGEST_PAUSE_MS));
+      await sleep(pauseAfter(process.cpuUsage(began).user / 1000));
       await this.waitUntil(
         this.mirror.isCurrent ? Math.min(dueAt, this.startedAt + sliceMs) : Number.POSITIVE_INFINITY,
       );
@@ -164,4 +164,9 @@ class Slice {
     if (unsavedPolicy !== undefined && isNew(unsavedPolicy))
       records.saveState({ lastValidPolicy: unsavedPolicy }).catch(() => {});
   }
+}
+
+/** Costly passes let changes gather in between, so that in a storm they leave the processor to the writes. */
+function pauseAfter(passMs: number): number {
+  return Math.min(Math.max(0, passMs - CHEAP_PASS_MS) * 8, LONGEST_PAUSE_MS);
 }

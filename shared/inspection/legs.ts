@@ -3,7 +3,7 @@ import { allowedAt, describeStanding } from '../budgets/arithmetic.js';
 import { controllerOf } from '../objects/owners.js';
 import type { Pod } from '../objects/types.js';
 import { diagnose } from '../planner/diagnosis.js';
-import { type Front, isServing, type Leaver, leaversOf } from '../planner/front.js';
+import { type Front, isServing, type Leaver } from '../planner/front.js';
 import type { Pass } from '../planner/pass.js';
 import { userBudgetsOver } from '../planner/profile.js';
 import type { ReasonCode } from '../reasons/catalogue.js';
@@ -31,7 +31,7 @@ const BY_BUDGET: ReasonCode[] = ['awaiting-budget', 'budget-unsatisfiable', 'bud
 export function legsOf(pass: Pass, front: Front): Leg[] {
   const trouble = diagnose(pass, { ...front, shares: [] });
   const doubt = trouble?.code === 'replacement-not-ready' ? trouble : undefined;
-  return leaversOf(front)
+  return front.leavers
     .filter(({ stopping }) => !stopping)
     .map((leaver) => {
       const leg = leaver.wanted ? surging(pass, leaver, doubt) : notSurging(pass, leaver);

@@ -6,7 +6,7 @@ import { admitExempt } from '../planner/brakes.js';
 import { settleDemand, shortfallOf } from '../planner/demand.js';
 import { type Departure, departureOf, isUrgent } from '../planner/departure.js';
 import { settleFates } from '../planner/fates.js';
-import { type Front, leaversOf } from '../planner/front.js';
+import type { Front } from '../planner/front.js';
 import { gather } from '../planner/gather.js';
 import type { Choice } from '../planner/method.js';
 import { Pass } from '../planner/pass.js';
@@ -110,9 +110,7 @@ export class Rehearsal {
       wave: waveOf(front.profile, urgent),
       neededAtOnce: Math.max(1 + shortfallOf(front), ...forBudget),
       fallsBack: (reason) =>
-        leaversOf(this.settled(gathered, present, reason)).some(
-          ({ fate, pod }) => isReady(pod) && fate?.clear === true,
-        ),
+        this.settled(gathered, present, reason).leavers.some(({ fate, pod }) => isReady(pod) && fate?.clear === true),
     };
   }
 
@@ -120,7 +118,7 @@ export class Rehearsal {
     const { pass } = this;
     // A settle time only delays.
     const settled = { ...profile, settings: { ...profile.settings, settle: 0 } };
-    const front: Front = { profile: settled, present, choice, shares: [], extra: 0 };
+    const front: Front = { profile: settled, present, choice, shares: [], leavers: [], extra: 0 };
     addShares(pass, front, undefined);
     for (const { move, leavers, departure } of front.shares) {
       move.gaveUp = gaveUp;

@@ -1,7 +1,8 @@
 import type { Kind, Objects } from './kinds.js';
 import { isReady, isTerminating, originOf } from './pods.js';
+import { remembered } from './remembered.js';
 import { SelectorIndex } from './selectors.js';
-import type { Budget, KubeObject, Pod, Service } from './types.js';
+import type { Budget, KubeObject, LabelSelector, Pod, Service } from './types.js';
 
 /** A part of the cluster that a decision depends on. With only a kind, it is every object of that kind. */
 export interface Need {
@@ -24,15 +25,17 @@ export class Inventory {
   readonly dips = new Map<string, number>();
   private readonly byUid = new Map<string, KubeObject>();
   private readonly buckets = new Map<string, Map<string, KubeObject>>();
-  private readonly derived = new Map<string, unknown>();
+  /** By kind and namespace: which objects select a pod. */
+  private readonly selectors = new Map<string, (pod: Pod) => string[]>();
   private readonly loaded = new Set<string>();
 
   has(need: Need): boolean {
-    return this.loaded.has(keyOfNeed({ kind: need.kind })) || this.loaded.has(keyOfNeed(need));
+    return this.loaded.has(need.kind) || this.loaded.has(keyOfNeed(need));
   }
 
   markLoaded(need: Need): void {
-    this.loaded.add(keyOfNeed(need));
+    const key = keyOfNeed(need);
+    this.loaded.add(key === keyOfNeed({ kind: need.kind }) ? need.kind : key);
   }
 
   /** Keeps whichever version is newer: several watches, and the replies to writes, bring the same object. */
@@ -40,18 +43,23 @@ export class Inventory {
     const known = this.byUid.get(object.metadata.uid);
     if (known && versionOf(known) >= versionOf(object)) return;
     if (known) this.unfile(kind, known);
+    // A budget's status changes with every pod, and its selector only with its generation.
+    const { generation, namespace } = object.metadata;
+    if (generation === undefined || generation !== known?.metadata.generation)
+      this.selectors.delete(`${kind}/${namespace}`);
     this.byUid.set(object.metadata.uid, object);
     for (const key of bucketsOf(kind, object)) {
       this.buckets.set(key, (this.buckets.get(key) ?? new Map()).set(object.metadata.uid, object));
-      this.derived.delete(key);
     }
     if (known && kind === 'Pod' && !isUp(object as Pod)) this.noteDip(known as Pod);
   }
 
   remove(kind: Kind, uid: string): void {
     const known = this.byUid.get(uid);
-    if (known) this.unfile(kind, known);
-    if (known && kind === 'Pod') this.noteDip(known as Pod);
+    if (!known) return;
+    this.unfile(kind, known);
+    this.selectors.delete(`${kind}/${known.metadata.namespace}`);
+    if (kind === 'Pod') this.noteDip(known as Pod);
   }
 
   /** By UID alone, so that a successor with the same name is never taken for the object. */
@@ -80,20 +88,28 @@ export class Inventory {
     return this.bucket(`scaling/${namespace}/${kind}/${name}`);
   }
 
-  budgetsOver({ metadata }: Pod): Budget[] {
-    return this.memoize(
-      `PodDisruptionBudget/${metadata.namespace}`,
-      () => new SelectorIndex(this.all('PodDisruptionBudget', metadata.namespace), ({ spec }) => spec.selector),
-    ).matching(metadata.labels);
+  budgetsOver(pod: Pod): Budget[] {
+    return this.selecting('PodDisruptionBudget', pod, ({ spec }) => spec.selector);
   }
 
-  servicesOver({ metadata }: Pod): Service[] {
-    const selectorOf = ({ spec }: Service): Budget['spec']['selector'] =>
-      spec.selector && { matchLabels: spec.selector };
-    return this.memoize(
-      `Service/${metadata.namespace}`,
-      () => new SelectorIndex(this.all('Service', metadata.namespace), selectorOf),
-    ).matching(metadata.labels);
+  servicesOver(pod: Pod): Service[] {
+    return this.selecting('Service', pod, ({ spec }) => spec.selector && { matchLabels: spec.selector });
+  }
+
+  private selecting<K extends Kind>(
+    kind: K,
+    pod: Pod,
+    selectorOf: (object: Objects[K]) => LabelSelector | undefined,
+  ): Objects[K][] {
+    const { namespace } = pod.metadata;
+    const key = `${kind}/${namespace}`;
+    let uidsOver = this.selectors.get(key);
+    if (!uidsOver) {
+      const index = new SelectorIndex(this.all(kind, namespace), selectorOf);
+      uidsOver = remembered(({ metadata }: Pod) => index.matching(metadata.labels).map((each) => each.metadata.uid));
+      this.selectors.set(key, uidsOver);
+    }
+    return uidsOver(pod).map((uid) => this.byUid.get(uid) as Objects[K]);
   }
 
   private unfile(kind: Kind, object: KubeObject): void {
@@ -102,7 +118,6 @@ export class Inventory {
       const bucket = this.buckets.get(key);
       bucket?.delete(object.metadata.uid);
       if (bucket?.size === 0) this.buckets.delete(key);
-      this.derived.delete(key);
     }
   }
 
@@ -117,12 +132,6 @@ export class Inventory {
 
   private bucket<T>(key: string): T[] {
     return [...(this.buckets.get(key)?.values() ?? [])] as T[];
-  }
-
-  /** Kept until the bucket of that key changes. */
-  private memoize<T>(key: string, make: () => T): T {
-    if (!this.derived.has(key)) this.derived.set(key, make());
-    return this.derived.get(key) as T;
   }
 }
 

@@ -1,5 +1,6 @@
 import { HANDOVER_MARK } from '../contract/names.js';
 import { controllerOf } from './owners.js';
+import { remembered } from './remembered.js';
 import type { OwnerReference, Pod } from './types.js';
 
 const CRITICAL_CLASSES = ['system-cluster-critical', 'system-node-critical'];
@@ -25,11 +26,11 @@ export function staysOnNode(pod: Pod): boolean {
 }
 
 /** When the pod last turned Ready, or undefined while it is not. */
-export function readySince(pod: Pod): number | undefined {
+export const readySince = remembered((pod: Pod): number | undefined => {
   const ready = pod.status?.conditions?.find((condition) => condition.type === 'Ready');
   if (ready?.status !== 'True') return undefined;
   return ready.lastTransitionTime ? Date.parse(ready.lastTransitionTime) : 0;
-}
+});
 
 export function isReady(pod: Pod): boolean {
   return readySince(pod) !== undefined;
@@ -52,12 +53,12 @@ export function claimNamesOf(pod: Pod): string[] {
 }
 
 /** The ReplicaSet that a handed-over pod came from. Anyone who may annotate the pod can write the mark. */
-export function formerOwnerOf(pod: Pod): OwnerReference | undefined {
+export const formerOwnerOf = remembered((pod: Pod): OwnerReference | undefined => {
   const [name, uid, ...rest] = pod.metadata.annotations?.[HANDOVER_MARK]?.split('/') ?? [];
   const holder = controllerOf(pod)?.kind;
   if (!name || !uid || rest.length > 0 || (holder !== 'Deployment' && holder !== 'Rollout')) return undefined;
   return { apiVersion: 'apps/v1', kind: 'ReplicaSet', name, uid, controller: true, blockOwnerDeletion: true };
-}
+});
 
 export function isHandedOver(pod: Pod): boolean {
   return formerOwnerOf(pod) !== undefined;

@@ -4,7 +4,7 @@ import { writerOf } from '../surge/knobs.js';
 import type { Move } from '../workflows/record.js';
 import { type Departure, isUrgent } from './departure.js';
 import { finalDiagnosis } from './diagnosis.js';
-import { type Front, isSurging, type Leaver, leaversOf, leavesFreely, type Share, waitLimit } from './front.js';
+import { type Front, isSurging, type Leaver, leavesFreely, type Share, waitLimit } from './front.js';
 import { chooseMethod, MOST_EXTRA_FOR_BUDGET } from './method.js';
 import type { Pass } from './pass.js';
 import { waveOf } from './profile.js';
@@ -12,12 +12,13 @@ import { isExposed } from './standby.js';
 
 /** Settles the front's method, which of its pods want a replacement, and how many should run at once. */
 export function settleDemand(pass: Pass, front: Front, standby: Departure | undefined): void {
+  const refused = refusalsOf(pass, front);
   for (const share of front.shares) {
     noteProgress(pass, share);
-    share.move.refused = { ...refusalsOf(pass, front), ...share.move.refused };
+    if (refused.replicas || refused.handover) share.move.refused = { ...refused, ...share.move.refused };
     share.move.gaveUp = isUrgent(share.departure) ? undefined : (share.move.gaveUp ?? reasonToGiveUp(pass, share));
   }
-  const wanted = leaversOf(front).filter((leaver) => wantsReplacement(pass, leaver, standby));
+  const wanted = front.leavers.filter((leaver) => wantsReplacement(pass, leaver, standby));
   const urgent = wanted.filter(({ share }) => isUrgent(share.departure)).length;
   const { profile } = front;
   const wave = Math.max(Math.min(urgent, waveOf(profile, true)), Math.min(wanted.length, waveOf(profile, false)));
@@ -64,7 +65,7 @@ export function isOthersToEvict({ intent, status }: Departure): boolean {
 }
 
 function noteProgress(pass: Pass, { front, move }: Share): void {
-  const left = leaversOf(front).filter(({ stopping }) => !stopping).length;
+  const left = front.leavers.filter(({ stopping }) => !stopping).length;
   const [at, before] = move.progress;
   move.progress = [left < before ? pass.now : at, left];
 }
@@ -92,9 +93,7 @@ function refusalsOf(pass: Pass, front: Front): Move['refused'] {
     .map((state) => writerOf(state) ?? (state.object && state.value !== state.knob.baseline ? 'Someone' : undefined))
     .find(Boolean);
   if (writer) refused.replicas = verdict('count-contested', `${writer} wrote the count during the surge.`);
-  const handover = leaversOf(front)
-    .map(({ pod }) => pass.denialOf('hand-over', pod.metadata.uid))
-    .find(Boolean);
+  const handover = front.leavers.map(({ pod }) => pass.denialOf('hand-over', pod.metadata.uid)).find(Boolean);
   if (handover) refused.handover = verdict('write-refused', `The handover was refused: ${handover.message}`);
   return refused;
 }

@@ -8,16 +8,7 @@ import type { Step } from '../workflows/record.js';
 import { cameBack, isOthersToEvict, isPaused } from './demand.js';
 import { isUrgent } from './departure.js';
 import { diagnose } from './diagnosis.js';
-import {
-  type Fate,
-  type Front,
-  isServing,
-  isSurging,
-  type Leaver,
-  leaversOf,
-  leavesFreely,
-  waitLimit,
-} from './front.js';
+import { type Fate, type Front, isServing, isSurging, type Leaver, leavesFreely, waitLimit } from './front.js';
 import type { Pass } from './pass.js';
 import { userBudgetsOver } from './profile.js';
 import { dependablePods, surplusOf } from './surplus.js';
@@ -41,7 +32,7 @@ const STOP_SLACK_MS = 60_000;
 export function settleFates(pass: Pass, front: Front, trial: Ledger['trial']): void {
   const dependable = dependablePods(pass, front);
   const ledger: Ledger = { dependable, surplus: surplusOf(pass, front, dependable), trial };
-  for (const leaver of leaversOf(front)) {
+  for (const leaver of front.leavers) {
     for (const rule of RULES) leaver.fate ??= rule(pass, leaver, ledger);
   }
 }

@@ -53,6 +53,8 @@ export interface Front {
   /** Each departure with the group's pods on its node, most urgent first. Not every one has to move them. */
   present: Map<Departure, Pod[]>;
   shares: Share[];
+  /** Those of all shares: most urgent first, and on one node those whose replacement was started first. */
+  leavers: Leaver[];
   choice: Choice;
   /** Replacements that should be running now. */
   extra: number;
@@ -62,11 +64,6 @@ export interface Front {
   impasse?: Verdict;
   /** A count or guard of the workload has yet to be put back. */
   restoring?: boolean;
-}
-
-/** Most urgent first, and on one node those whose replacement was started first. */
-export function leaversOf({ shares }: Front): Leaver[] {
-  return shares.flatMap(({ leavers }) => leavers);
 }
 
 export function laneOf({ profile }: Front): string {
@@ -79,6 +76,12 @@ export function activeMembers(pass: Pass, { members }: Profile): Pod[] {
 
 export function ownedMembers(pass: Pass, profile: Profile): Pod[] {
   return activeMembers(pass, profile).filter((pod) => !isHandedOver(pod));
+}
+
+export function podsOnDeadNodes({ present }: Front): Set<Pod> {
+  const dead = new Set<Pod>();
+  for (const [{ isDead }, pods] of present) if (isDead) for (const pod of pods) dead.add(pod);
+  return dead;
 }
 
 export function isSurging(pass: Pass, profile: Profile): boolean {

@@ -58,5 +58,5 @@ function seedsOn(pass: Pass, departure: Departure): { seed: Seed; pods: Pod[] }[
 /** The most urgent workflow's policy decides for all that share the group. */
 function newFront(pass: Pass, group: Group, { policy }: Departure, surges: Map<string, Surge>): Front {
   const profile = profileOf(pass, group, policy, surges.get(group.workload.uid));
-  return { profile, present: new Map(), shares: [], choice: chooseMethod(profile, 1, {}), extra: 0 };
+  return { profile, present: new Map(), shares: [], leavers: [], choice: chooseMethod(profile, 1, {}), extra: 0 };
 }

@@ -5,7 +5,7 @@ import { isActive } from '../workflows/notice.js';
 import { isOpen } from '../workflows/state.js';
 import type { Guard } from './actions.js';
 import type { Departure } from './departure.js';
-import { type Front, laneOf, leaversOf } from './front.js';
+import { type Front, laneOf } from './front.js';
 import type { Pass } from './pass.js';
 import { floorOf } from './surplus.js';
 
@@ -86,7 +86,7 @@ function mustStandAside(pass: Pass, front: Front): boolean {
     profile.budgets.length > 0 ||
     lacksRoom ||
     shares.some(({ move }) => move.gaveUp) ||
-    leaversOf(front).some(
+    front.leavers.some(
       ({ due, stopping, fate, share }) => !stopping && (due || (fate?.blocked && share.departure.mode === 'moving')),
     ) ||
     [...present.keys()].some((departure) => isBreather(pass, departure))

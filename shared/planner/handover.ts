@@ -1,11 +1,11 @@
 import { isHandedOver, isReady } from '../objects/pods.js';
 import { isRouted } from '../rollouts/state.js';
-import { activeMembers, type Front, type Leaver, laneOf, leaversOf, ownedMembers } from './front.js';
+import { activeMembers, type Front, type Leaver, laneOf, ownedMembers } from './front.js';
 import type { Pass } from './pass.js';
 
 /** Hands over the pods of the next wave, and hands back those whose replacement is no longer wanted. */
 export function planHandovers(pass: Pass, front: Front, mayStart: boolean): void {
-  const leavers = leaversOf(front);
+  const leavers = front.leavers;
   for (const { pod } of leavers.filter(isToHandBack)) pass.act(laneOf(front), { type: 'hand-back', object: pod });
   if (front.choice.method !== 'handover' || !mayStart) return;
   const underway = activeMembers(pass, front.profile).filter(isHandedOver).length;

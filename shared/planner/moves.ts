@@ -26,13 +26,11 @@ export function rowOf(pass: Pass, share: Share): Row {
   const staying = leavers.filter(({ stopping, returned }) => !stopping && !returned);
   const cutOffs = staying.flatMap(({ cutOffAt }) => cutOffAt ?? []);
   // Once its pods are on their way, the row keeps the method that moved them.
-  const how =
-    staying.length > 0 && departure.mode !== 'undoing' && !move.gaveUp
-      ? { method: choice.method, why: choice.why }
-      : {};
+  const { method, why } = staying.length > 0 && departure.mode !== 'undoing' && !move.gaveUp ? choice : move;
   const next: Move = {
     ...move,
-    ...how,
+    method,
+    why,
     count: profile.owner.set ? profile.count : choice.why.code === 'not-replaced' ? 0 : move.count,
     pods: move.pods + Math.max(0, staying.length - move.left),
     left: staying.length,
@@ -46,7 +44,7 @@ export function rowOf(pass: Pass, share: Share): Row {
     pendingSince:
       fate.verdict.code === 'no-capacity' && fate.step === 'await-ready' ? (move.pendingSince ?? pass.now) : undefined,
   };
-  next.receipt = timed(observe(pass, { ...share, move: next }), move, next.since);
+  next.receipt = timed(observe(pass, share, next), move, next.since);
   const dip = move.receipt.current && pass.inventory.dips.get(move.controller.uid);
   if (dip !== undefined && dip < next.receipt.lowest) next.receipt = { ...next.receipt, lowest: dip };
   // A spare that is no longer kept for a waiting node is no business of its workflow.

@@ -53,7 +53,8 @@ export class Pass {
   }
 
   refusalOf(type: Write['type'], uid: string): Refusal | undefined {
-    return this.snapshot.memory.refusals.get(keyOf(type, uid));
+    const { refusals } = this.snapshot.memory;
+    return refusals.size === 0 ? undefined : refusals.get(keyOf(type, uid));
   }
 
   /** A refusal that trying again will not change. */

@@ -5,7 +5,7 @@ import { admitExempt, admitQueued } from './brakes.js';
 import { settleDemand } from './demand.js';
 import { byUrgency, type Departure, departureOf } from './departure.js';
 import { settleFates } from './fates.js';
-import { type Front, leaversOf, type Share } from './front.js';
+import type { Front, Share } from './front.js';
 import { gather } from './gather.js';
 import { planGuards } from './guards.js';
 import { planHandovers } from './handover.js';
@@ -74,7 +74,11 @@ function planFronts(pass: Pass, fronts: Front[], departures: Departure[], leave:
       its.flatMap(({ leavers }) => leavers),
     );
   planCounts(pass, fronts, leave);
-  planRemovals(pass, fronts.flatMap(leaversOf), leave.start);
+  planRemovals(
+    pass,
+    fronts.flatMap(({ leavers }) => leavers),
+    leave.start,
+  );
   return shares;
 }
 
@@ -115,7 +119,7 @@ function sharedTrial(pass: Pass, fronts: Front[], departures: Departure[]): () =
     // A StatefulSet makes its replacement only once the old pod has gone, and its place must be kept until then.
     const stopping = fronts
       .filter(({ profile }) => profile.owner.kind === 'StatefulSet')
-      .flatMap(leaversOf)
+      .flatMap(({ leavers }) => leavers)
       .filter((leaver) => leaver.stopping);
     for (const { pod } of stopping) trial?.place(pod, { overlap: false });
     return trial;

@@ -51,16 +51,28 @@ export function profileOf(pass: Pass, group: Group, policy: Policy, surge: Surge
   const subject = { namespace, labels: sample?.metadata.labels, annotations, count: totalOf(group, knobs, size.count) };
   const { settings, problems } = settingsFor(policy, subject);
   const targetTypes = sample ? targetTypesOf(inventory, sample) : new Set<TargetType>();
-  const withoutDefaults = {
-    ...policy,
-    workloads: { ...policy.workloads, method: 'auto' as const, maxSurge: undefined },
-  };
+  const ownSettings = (): WorkloadSettings =>
+    settingsFor({ ...policy, workloads: { ...policy.workloads, method: 'auto', maxSurge: undefined } }, subject)
+      .settings;
   return {
-    ...{ ...group, ...size, policy, settings, problems, surge, knobs, midRollout },
+    namespace,
+    controller: group.controller,
+    hashLabel: group.hashLabel,
+    owner,
+    workload,
+    members,
+    count: size.count,
+    raisedBy: size.raisedBy,
+    policy,
+    settings,
+    problems,
+    surge,
+    knobs,
+    midRollout,
     role: owner.kind === 'Rollout' ? roleOf(owner.object, owner.set) : undefined,
     scaler: owner.set && scalerOf(inventory, owner.kind, namespace, workload.name),
-    forbidden: overlapObstacle(inventory, group, settings, () => settingsFor(withoutDefaults, subject).settings),
-    budgets: [...new Set(members.flatMap((pod) => userBudgetsOver(pass, pod)))],
+    forbidden: overlapObstacle(inventory, group, settings, ownSettings),
+    budgets: budgetsOverAny(pass, members),
     targetTypes,
     hasIpTargets: targetTypes.has('ip') || members.some(hasLoadBalancerGate),
   };
@@ -68,6 +80,12 @@ export function profileOf(pass: Pass, group: Group, policy: Policy, surge: Surge
 
 export function userBudgetsOver(pass: Pass, pod: Pod): Budget[] {
   return pass.inventory.budgetsOver(pod).filter((budget) => !isGuard(budget));
+}
+
+function budgetsOverAny(pass: Pass, pods: Pod[]): Budget[] {
+  const budgets = new Set<Budget>();
+  for (const pod of pods) for (const budget of pass.inventory.budgetsOver(pod)) budgets.add(budget);
+  return [...budgets].filter((budget) => !isGuard(budget));
 }
 
 /** The workload's count and floor as they were before the surge. A field that someone else took is theirs. */

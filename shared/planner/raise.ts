@@ -8,7 +8,7 @@ import type { Field, Knob, Surge, TunableKind } from '../surge/record.js';
 import { FORMAT_VERSION } from '../workflows/stored.js';
 import { scalerOf } from '../workloads/count-owner.js';
 import type { Scalable } from '../workloads/group.js';
-import { activeMembers, type Front, leaversOf, ownedMembers } from './front.js';
+import { activeMembers, type Front, ownedMembers } from './front.js';
 import type { Pass } from './pass.js';
 import { baselineOf, type Profile } from './profile.js';
 
@@ -147,7 +147,7 @@ function close(pass: Pass, surge: Surge, states: KnobState[]): void {
 /** A controller that meets the lower count before the eviction removes the new pod instead of the needless one. */
 function mayShrink(pass: Pass, front: Front): boolean {
   const { profile, shares } = front;
-  if (leaversOf(front).some(({ due, pod }) => due && !isTerminating(pod))) return false;
+  if (front.leavers.some(({ due, pod }) => due && !isTerminating(pod))) return false;
   if (profile.members.some((pod) => pass.isStopping(pod) && !isTerminating(pod))) return false;
   if (profile.owner.kind === 'StatefulSet') return areOrdinalsBack(pass, front);
   const { set } = profile.owner;

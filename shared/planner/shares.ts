@@ -20,6 +20,7 @@ export function addShares(pass: Pass, front: Front, standby: Departure | undefin
       const share: Share = { departure, front, move, leavers: [] };
       share.leavers = pods.map((pod) => leaverOf(pass, share, pod));
       front.shares.push(share);
+      front.leavers.push(...share.leavers);
     }
   }
 }

@@ -1,17 +1,17 @@
 import { isHandedOver, isReady } from '../objects/pods.js';
 import type { Pod } from '../objects/types.js';
 import { shortfallOf } from './demand.js';
-import { activeMembers, type Front, leaversOf, ownedMembers } from './front.js';
+import { activeMembers, type Front, ownedMembers, podsOnDeadNodes } from './front.js';
 import type { Pass } from './pass.js';
 import { dependableAt } from './profile.js';
 
 /** The pods that serve now and will go on serving after this pass's own writes. */
 export function dependablePods(pass: Pass, front: Front): Set<Pod> {
-  const doomed = leaversOf(front).filter(
+  const doomed = front.leavers.filter(
     ({ due, returned, wanted, pod }) => due || returned || (isHandedOver(pod) && !wanted),
   );
-  const onDeadNodes = [...front.present].flatMap(([{ isDead }, pods]) => (isDead ? pods : []));
-  const excluded = new Set([...doomed.map(({ pod }) => pod), ...onDeadNodes]);
+  const excluded = podsOnDeadNodes(front);
+  for (const { pod } of doomed) excluded.add(pod);
   const { profile } = front;
   return new Set(
     activeMembers(pass, profile).filter((pod) => !excluded.has(pod) && pass.reached(dependableAt(profile, pod))),

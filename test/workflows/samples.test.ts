@@ -77,21 +77,37 @@ it('every sample gets the right response', () => {
 });
 
 describe('several signals for one instance', () => {
-  const names = ['ec2-rebalance-recommendation', 'asg-terminate-eventbridge', 'ec2-spot-interruption', 'health-retirement'];
+  const names = [
+    'ec2-rebalance-recommendation',
+    'asg-terminate-eventbridge',
+    'ec2-spot-interruption',
+    'health-retirement',
+  ];
   const signals = names.flatMap(signalsOf);
   const orders = (rest: any[]): any[][] =>
-    rest.length === 0 ? [[]] : rest.flatMap((first) => orders(rest.filter((each) => each !== first)).map((tail) => [first, ...tail]));
+    rest.length === 0
+      ? [[]]
+      : rest.flatMap((first) => orders(rest.filter((each) => each !== first)).map((tail) => [first, ...tail]));
 
   it('give the strongest response under the earliest deadline, in any order and however often', () => {
     for (const order of orders(signals)) {
       const workflow = [...order, ...order].reduce((before, signal) => take(before, signal), undefined);
       expect(workflow.request.revision).toBe(4);
-      expect(intentOf(workflow, nodeOf('i-0'), SENT)).toMatchObject({ trigger: 'spot', response: 'drain', deadline: SENT + 119_000, noticeMs: 120_000 });
+      expect(intentOf(workflow, nodeOf('i-0'), SENT)).toMatchObject({
+        trigger: 'spot',
+        response: 'drain',
+        deadline: SENT + 119_000,
+        noticeMs: 120_000,
+      });
     }
   });
 
   it('are not revived by a late copy after an abort', () => {
-    const stopped = aborted(signals.reduce((before, signal) => take(before, signal), undefined), 'someone', SENT);
+    const stopped = aborted(
+      signals.reduce((before, signal) => take(before, signal), undefined),
+      'someone',
+      SENT,
+    );
     for (const signal of signals) expect(take(stopped, signal, SENT + 1_000)).toBe(stopped);
   });
 
@@ -103,6 +119,8 @@ describe('several signals for one instance', () => {
 
   it('do not take a living node for dead on a late state change', () => {
     const draining = take(undefined, signalsOf('asg-terminate-eventbridge')[0]);
-    expect(take(draining, signalsOf('ec2-state-change')[0], SENT + 5 * MINUTE)).toBe('it is late and the node is Ready');
+    expect(take(draining, signalsOf('ec2-state-change')[0], SENT + 5 * MINUTE)).toBe(
+      'it is late and the node is Ready',
+    );
   });
 });
