@@ -1,13 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { wake } from '../shared/engine/chain.js';
 import type { Engine, StepQueue, Telemetry } from '../shared/engine/engine.js';
-import { isSweepFresh, loadControls } from '../shared/store/controls.js';
+import { isSweepFresh, loadControls, SWEEP_FRESH_MS } from '../shared/store/controls.js';
+import { leaseHolder } from '../shared/store/lease.js';
+import { isStalled } from '../shared/workflows/pace.js';
 import type { Workflow } from '../shared/workflows/record.js';
 import type { Session } from './connection.js';
 import { Embedded } from './embedded.js';
 import { note } from './views/output.js';
 
 const CHECK_MS = 2_000;
+/** Longer than a crashed invocation takes to be replaced. */
+const WOKEN_STACK_MS = 45_000;
 /** With no way to wake the stack, its next sweep finds the record. */
 const LEFT_TO_SWEEP: StepQueue = { send: async () => {}, park: async () => {} };
 
@@ -68,22 +72,22 @@ export class Driver {
 
   private async supervise(open: () => Workflow[]): Promise<void> {
     const { signal } = this.stopping;
-    const { kube } = this.session;
     while (await sleep(CHECK_MS, true, { signal }).catch(() => false)) {
-      if (this.remote === LEFT_TO_SWEEP) {
-        const isFresh = await loadControls(kube).then(
-          (controls) => isSweepFresh(controls, kube.now()),
-          () => true,
-        );
-        if (!isFresh) this.takeOver();
-      }
+      if (this.remote && (await this.isStackSilent(open()).catch(() => false))) this.takeOver();
       // Another process may have taken the chain over, and then ended.
       if (!this.remote && this.embedded.isIdle) await wake(this.engine, open());
     }
   }
 
+  private async isStackSilent(open: Workflow[]): Promise<boolean> {
+    const { kube } = this.session;
+    if (this.remote === LEFT_TO_SWEEP && !isSweepFresh(await loadControls(kube), kube.now())) return true;
+    const patience = this.remote === LEFT_TO_SWEEP ? SWEEP_FRESH_MS : WOKEN_STACK_MS;
+    return open.some((workflow) => isStalled(workflow, false, kube.now() - patience)) && !(await leaseHolder(kube));
+  }
+
   private takeOver(): void {
-    note("The stack's sweep has gone silent, so this process takes over.");
+    note('The stack does not answer, so this process takes over. Run `presurge doctor` afterwards.');
     this.remote = undefined;
   }
 

@@ -43,7 +43,7 @@ export class Embedded implements StepQueue {
       cloud,
       identity: `cli@${hostname()}`,
       sliceMs,
-      letsGo: false,
+      isDeployed: false,
       stop,
     };
     stop.addEventListener('abort', () => this.arrival.abort());

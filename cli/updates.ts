@@ -2,13 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { UpdateInfo } from '../shared/aws/nodegroups.js';
 import { messageOf } from '../shared/contract/errors.js';
 import { sceneOf } from '../shared/engine/intake.js';
-import { sweepUpgrades } from '../shared/engine/upgrades.js';
+import { endUpgrade, sweepUpgrades } from '../shared/engine/upgrades.js';
 import type { NodegroupUpdate } from '../shared/notices/signal.js';
 import { LIVE_RECORDS } from '../shared/store/layout.js';
 import type { Workflow } from '../shared/workflows/record.js';
 import { isOpen } from '../shared/workflows/state.js';
 import type { Session } from './connection.js';
-import type { Driver } from './driver.js';
+import { Driver } from './driver.js';
 import { EXIT } from './exit.js';
 import { conclude, follow } from './follow.js';
 import { note } from './views/output.js';
@@ -34,13 +34,23 @@ export async function followUpdateToEnd(
     isOver: (workflows) => result !== undefined && Date.now() > result.at + 500 && !workflows.some(isOpen),
   }).finally(() => polling.abort());
   await polled;
+  // With no engine behind them, guards would hold EKS up until it failed the update.
+  if (followed.isInterrupted && !followed.isRemote) {
+    note('Taking the guards away, since nothing would serve them. EKS carries on unprotected.');
+    followed.workflows = await withdrawUpgrade(session, followed.workflows, 'the command was interrupted');
+  }
   const { status = 'InProgress', errors = [] } = result?.info ?? {};
   const code = conclude(session, followed, { update: { nodegroup, id: updateId, status, errors } });
-  note(
-    `The update of ${nodegroup} is ${status}.${followed.isInterrupted ? ' EKS carries on: run `presurge upgrade` again to go on protecting it.' : ''}`,
-  );
+  note(`The update of ${nodegroup} is ${status}.`);
   for (const error of errors) note(`  ${error.code}: ${error.message} ${error.resourceIds.join(' ')}`);
   return code === EXIT.interrupted ? code : status === 'Successful' ? EXIT.done : EXIT.stuck;
+}
+
+/** Undoes all that was done for an upgrade, and resolves when it is undone. */
+export async function withdrawUpgrade(session: Session, workflows: Workflow[], why: string): Promise<Workflow[]> {
+  const driver = await Driver.start(session);
+  const withdrawn = await endUpgrade(driver.engine, await sceneOf(driver.engine)(), workflows, why);
+  return (await follow(session, driver, withdrawn)).workflows;
 }
 
 async function pollToEnd(

@@ -53,7 +53,7 @@ function engineFromEnvironment(): Engine {
     },
     identity: process.env.AWS_LAMBDA_FUNCTION_NAME ?? 'lambda',
     sliceMs: SLICE_SECONDS * 1000,
-    letsGo: true,
+    isDeployed: true,
   };
 }
 

@@ -1,7 +1,7 @@
 import { InputError } from '../../shared/contract/errors.js';
 import { inspect } from '../../shared/engine/inspect.js';
 import { type Scene, sceneOf } from '../../shared/engine/intake.js';
-import { announceUpgrade, endUpgrade, followUpdate, nodesOf, upgradeOf } from '../../shared/engine/upgrades.js';
+import { announceUpgrade, followUpdate, nodesOf, upgradeOf } from '../../shared/engine/upgrades.js';
 import { audit } from '../../shared/inspection/audit.js';
 import { MINUTE } from '../../shared/objects/durations.js';
 import type { Node } from '../../shared/objects/types.js';
@@ -12,7 +12,7 @@ import { openSession, type Session } from '../connection.js';
 import { Driver } from '../driver.js';
 import { EXIT } from '../exit.js';
 import { follow } from '../follow.js';
-import { followUpdateToEnd } from '../updates.js';
+import { followUpdateToEnd, withdrawUpgrade } from '../updates.js';
 import type { CommonOptions, StackOptions } from '../usage/command.js';
 import { auditReportOf, renderAudit } from '../views/audit.js';
 import { note, print } from '../views/output.js';
@@ -73,7 +73,8 @@ async function start(
     const { isInterrupted } = await follow(session, driver, pending, {
       isOver: (workflows) => workflows.every(isGuarded),
     });
-    if (isInterrupted) return await withdraw(session, scene, pending).then(() => EXIT.interrupted);
+    if (isInterrupted)
+      return await withdrawUpgrade(session, pending, 'the update was not started').then(() => EXIT.interrupted);
     const { kubernetesVersion: version, releaseVersion, launchTemplateVersion } = options;
     return await (await engine.cloud.nodegroups(cluster)).start(nodegroup, {
       version,
@@ -81,7 +82,7 @@ async function start(
       launchTemplateVersion,
     });
   } catch (error) {
-    await withdraw(session, scene, pending);
+    await withdrawUpgrade(session, pending, 'the update was not started');
     throw error;
   }
 }
@@ -100,9 +101,4 @@ async function passesAudit({ kube, options }: Session, nodes: Node[]): Promise<b
 function isGuarded(workflow: Workflow): boolean {
   const { request, status } = workflow;
   return !isOpen(workflow) || (request.revision === status.revision && status.verdict.code !== 'planning');
-}
-
-async function withdraw(session: Session, scene: Scene, pending: Workflow[]): Promise<void> {
-  const driver = await Driver.start(session);
-  await follow(session, driver, await endUpgrade(driver.engine, scene, pending, 'the update was not started'));
 }

@@ -11,7 +11,7 @@ export function changeRecord({ records, kube }: Engine, id: string, change: Chan
   return records.update(id, (before) => {
     const after = change(before);
     if (!after || after === before || !isOpen(after)) return after;
-    return { ...after, chain: { sequence: after.chain.sequence + 1, dueAt: kube.now() } };
+    return { ...after, chain: { ...after.chain, sequence: after.chain.sequence + 1, dueAt: kube.now() } };
   });
 }
 
@@ -31,12 +31,22 @@ export async function changeAndWake(engine: Engine, id: string, change: Change):
 /** Sends first: if the record were moved on first and the send failed, the chain would have no valid message left. */
 export async function continueChain(engine: Engine, message: WorkflowMessage, delayMs: number): Promise<void> {
   await engine.queue.send([{ message, delayMs }]);
-  await advance(engine, message.id, message.sequence, engine.kube.now() + delayMs);
+  await advance(engine, message.id, { sequence: message.sequence, dueAt: engine.kube.now() + delayMs });
+}
+
+/** The sweep wakes a workflow for as long as it needs an answer, and one letter for each request says enough. */
+export async function parkOnce(engine: Engine, message: WorkflowMessage, reason: string): Promise<void> {
+  const workflow = await engine.records.get(message.id).catch(() => undefined);
+  const parked = workflow && `${workflow.request.revision}/${workflow.status.state}`;
+  if (!workflow || workflow.chain.parked !== parked) await engine.queue.park(JSON.stringify(message), reason);
+  if (workflow) await advance(engine, message.id, { sequence: message.sequence + 1, dueAt: engine.kube.now(), parked });
 }
 
 /** Makes older messages stale. If it fails they stay valid a little longer, which only repeats harmless work. */
-export async function advance({ records }: Engine, id: string, sequence: number, dueAt: number): Promise<void> {
+async function advance({ records }: Engine, id: string, chain: Workflow['chain']): Promise<void> {
   const moved = (workflow: Workflow | undefined): Workflow | undefined =>
-    workflow && workflow.chain.sequence < sequence ? { ...workflow, chain: { sequence, dueAt } } : workflow;
+    workflow && workflow.chain.sequence < chain.sequence
+      ? { ...workflow, chain: { ...workflow.chain, ...chain } }
+      : workflow;
   await records.update(id, moved).catch(() => {});
 }

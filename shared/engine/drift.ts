@@ -3,9 +3,8 @@ import { Mirror } from '../kube/mirror.js';
 import { staysOnNode } from '../objects/pods.js';
 import type { Node } from '../objects/types.js';
 import { nodeMode } from '../policy/scope.js';
-import { isActive } from '../workflows/notice.js';
 import type { Workflow } from '../workflows/record.js';
-import { workflowIdOf } from '../workflows/request.js';
+import { isDraining, workflowIdOf } from '../workflows/request.js';
 import { withNotice } from '../workflows/upkeep.js';
 import { DO_NOT_DISRUPT } from '../workloads/restraints.js';
 import { changeAndWake } from './chain.js';
@@ -21,9 +20,7 @@ export async function sweepDrift(engine: Engine, { nodes, controls }: Scene, wor
       .filter(({ status }) => status?.conditions?.some(({ type, status }) => type === 'Drifted' && status === 'True'))
       .map(({ status }) => status?.providerID ?? ''),
   );
-  const isDraining = ({ request }: Workflow): boolean =>
-    request.notices.some((notice) => notice.response === 'drain' && isActive(notice, kube.now()));
-  const taken = new Set(workflows.filter(isDraining).map(({ node }) => node.uid));
+  const taken = new Set(workflows.filter((workflow) => isDraining(workflow, kube.now())).map(({ node }) => node.uid));
   const candidates = nodes.filter(
     ({ metadata, spec }) =>
       spec.providerID &&

@@ -43,8 +43,8 @@ export interface Engine {
   /** Shown as the holder of the Lease. */
   identity: string;
   sliceMs: number;
-  /** Waiting costs money on Lambda, so there a slice lets go when only slow things are awaited. */
-  letsGo: boolean;
+  /** On Lambda waiting costs money, so a slice lets go when only slow things are awaited. */
+  isDeployed: boolean;
   /** Ends the running slice in order. */
   stop?: AbortSignal;
 }

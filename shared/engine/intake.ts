@@ -3,6 +3,7 @@ import type { SignalName } from '../contract/stack.js';
 import { perform } from '../kube/writes.js';
 import { parseEvent } from '../notices/parse.js';
 import type { HookAction, NodeSignal, Signal } from '../notices/signal.js';
+import { MINUTE } from '../objects/durations.js';
 import { instanceIdOf } from '../objects/nodes.js';
 import type { Node } from '../objects/types.js';
 import { marksOn } from '../planner/marks.js';
@@ -30,6 +31,9 @@ export interface Scene {
 
 /** What came of a signal: the workflows that answer it, or why none does. */
 export type Taken = { workflows: Workflow[] } | { ignored: string };
+
+/** How long a hook is held while the cluster cannot be reached. Its event stops coming back after 15 minutes. */
+const UNREACHED_HOOK_MS = 14 * MINUTE;
 
 const SWITCHES: Record<Signal['kind'], SignalName> = {
   spot: 'spot',
@@ -101,7 +105,7 @@ async function takeOurHook(engine: Engine, signal: HookAction, scene: () => Prom
     instanceId,
     heartbeatSeconds: limits.heartbeatSeconds,
     heartbeatAt: 0,
-    until: Number.MAX_SAFE_INTEGER,
+    until: at + Math.min(UNREACHED_HOOK_MS, limits.globalSeconds * 1000 - MINUTE),
   };
   const release = async (ignored: string): Promise<Taken> => {
     await (await engine.cloud.lifecycle()).complete(hook, instanceId);

@@ -133,7 +133,7 @@ class Slice {
     const retryAt = this.lease.isHeld ? this.executor.dispatch(decided.actions) : now;
     this.record(decided.workflows, workflows);
     if (this.isFinished(decided, now)) return 'finished';
-    const recheckAt = this.engine.letsGo ? now + LONGEST_WAIT_MS : Number.POSITIVE_INFINITY;
+    const recheckAt = this.engine.isDeployed ? now + LONGEST_WAIT_MS : Number.POSITIVE_INFINITY;
     return Math.min(decided.wakeAt, retryAt, recheckAt, this.forecasts.staleUntil ?? recheckAt);
   }
 
@@ -152,7 +152,7 @@ class Slice {
   private isFinished({ needs, actions, workflows, wakeAt }: Plan, now: number): boolean {
     const isAtRest = needs.length === 0 && actions.length === 0 && this.executor.isIdle && this.recorder.isSettled;
     if (!isAtRest || this.hasChanged || wakeAt <= now + LONGEST_WAIT_MS) return false;
-    return workflows.every((workflow) => this.engine.letsGo && isOpen(workflow) && slackOf(workflow, now) > 0);
+    return workflows.every((workflow) => this.engine.isDeployed && isOpen(workflow) && slackOf(workflow, now) > 0);
   }
 
   private takeNote({ policy, unsavedPolicy }: Controls, unreadable: string[]): void {

@@ -6,7 +6,7 @@ import { decodeMessage, messageFor, type StepMessage, type WorkflowMessage } fro
 import { slackOf } from '../workflows/pace.js';
 import type { Workflow } from '../workflows/record.js';
 import { isOpen, stateOf } from '../workflows/state.js';
-import { advance, continueChain } from './chain.js';
+import { continueChain, parkOnce } from './chain.js';
 import type { Engine } from './engine.js';
 import { tendHooks } from './hooks.js';
 import { runSlice } from './slice.js';
@@ -50,7 +50,7 @@ async function sliceFor(engine: Engine): Promise<SliceResult> {
 /** Other workflows' messages wait some seconds between tries, so work in full swing gets one that does not. */
 async function relay({ engine, isRelayed }: Batch, result: SliceResult): Promise<void> {
   const hot = result.ran && !isRelayed && result.open.find((workflow) => slackOf(workflow, engine.kube.now()) === 0);
-  if (hot && !engine.stop?.aborted) await continueChain(engine, messageFor(hot, hot.chain.sequence + 1), 0);
+  if (hot && engine.isDeployed) await continueChain(engine, messageFor(hot, hot.chain.sequence + 1), 0);
 }
 
 async function handleBody(batch: Batch, body: string): Promise<void> {
@@ -105,8 +105,7 @@ async function conclude(batch: Batch, workflow: Workflow, previous: WorkflowMess
     batch.isRelayed ||= delays.includes(0);
   } else if (state === 'stuck') {
     const { code, message } = workflow.status.verdict;
-    await engine.queue.park(JSON.stringify(next), `${code}: ${message}`);
-    await advance(engine, workflow.id, next.sequence + 1, now);
+    await parkOnce(engine, next, `${code}: ${message}`);
   }
 }
 
@@ -127,8 +126,10 @@ async function retryOrPark(engine: Engine, message: StepMessage, error: unknown)
   const own = message.kind === 'workflow' ? message : undefined;
   const isPressed = own !== undefined && (kube.now() < (own.deadline ?? 0) || own.hooks.length > 0);
   telemetry.log('error', messageOf(error), { workflow: own?.id, node: own?.node.name, faults });
-  if (faults >= MAX_FAULTS && !isPressed)
-    return queue.park(JSON.stringify(message), `${faults} faults in a row: ${messageOf(error)}`);
+  if (faults >= MAX_FAULTS && !isPressed) {
+    const reason = `${faults} faults in a row: ${messageOf(error)}`;
+    return own && engine.isDeployed ? parkOnce(engine, own, reason) : queue.park(JSON.stringify(message), reason);
+  }
   const delayMs = isPressed ? SECOND : Math.min(2 ** faults * SECOND, MINUTE);
   // The record says when the retry is due, or the sweep would take it for lost and start the count again.
   if (own && !isPressed) await continueChain(engine, { ...own, faults, sequence: own.sequence + 1 }, delayMs);

@@ -3,8 +3,10 @@ import { messageOf } from '../contract/errors.js';
 import { GUARD_LABEL } from '../contract/names.js';
 import { METRIC } from '../contract/stack.js';
 import type { Node } from '../objects/types.js';
+import { isSweepFresh } from '../store/controls.js';
 import { type Contents, LIVE_RECORDS } from '../store/layout.js';
 import { ENVELOPE } from '../workflows/message.js';
+import { stands } from '../workflows/notice.js';
 import type { Workflow } from '../workflows/record.js';
 import { workflowIdOf } from '../workflows/request.js';
 import { isOpen, stateOf } from '../workflows/state.js';
@@ -12,7 +14,8 @@ import { hasLostItsMessage, keptUp, lastJoinedAt, type Survey } from '../workflo
 import { changeAndWake } from './chain.js';
 import { sweepDrift } from './drift.js';
 import type { Engine } from './engine.js';
-import { type Scene, sceneOf, takeSignal } from './intake.js';
+import { type Scene, sceneOf } from './intake.js';
+import { recoverHooks } from './lost-hooks.js';
 import { sweepReclaim } from './reclaim.js';
 import { sweepUpgrades } from './upgrades.js';
 
@@ -40,7 +43,7 @@ export async function sweep(engine: Engine, readScene = sceneOf(engine)): Promis
     await attempt(sweepUpgrades(engine, cloud.cluster, scene, contents.workflows));
   const survey = { policy, lastJoinedAt: lastJoinedAt(scene.nodes), readAt, now: kube.now() };
   await Promise.all([
-    attempt(keepUp(engine, scene.nodes, contents.workflows, survey)),
+    attempt(keepUp(engine, scene, contents.workflows, survey)),
     attempt(tidy(engine, contents)),
     attempt(records.expire()),
     cloud.signals.includes('lifecycle') && cloud.groups.length > 0 && attempt(recoverHooks(engine, scene)),
@@ -55,7 +58,14 @@ export async function sweep(engine: Engine, readScene = sceneOf(engine)): Promis
   return { scene, failures };
 }
 
-async function keepUp(engine: Engine, nodes: readonly Node[], workflows: Workflow[], survey: Survey): Promise<void> {
+async function keepUp(
+  engine: Engine,
+  { nodes, controls }: Scene,
+  workflows: Workflow[],
+  survey: Survey,
+): Promise<void> {
+  // A new chain would move from the stack's queue into this process, and a deadline must not depend on a laptop.
+  const defers = !engine.isDeployed && isSweepFresh(controls, survey.now);
   const subjects = new Map<string, { workflow?: Workflow; node?: Node }>(
     workflows.map((workflow) => [workflow.id, { workflow }]),
   );
@@ -64,6 +74,8 @@ async function keepUp(engine: Engine, nodes: readonly Node[], workflows: Workflo
     subjects.set(id, { ...subjects.get(id), node });
   }
   const change = (workflow: Workflow | undefined, node: Node | undefined): Workflow | undefined => {
+    if (defers && workflow?.request.notices.some((notice) => notice.deadline && stands(notice, survey.now)))
+      return workflow;
     const next = keptUp(workflow, node, survey);
     // A copy counts as a change, and so gets a new chain.
     return next && next === workflow && hasLostItsMessage(next, survey.now) ? { ...next } : next;
@@ -80,24 +92,4 @@ async function tidy({ kube, queue }: Engine, { workflows, surges }: Contents): P
   const hasLeftovers =
     surges.length > 0 || (await kube.list('PodDisruptionBudget', { labelSelector: GUARD_LABEL })).items.length > 0;
   if (hasLeftovers) await queue.send([{ message: { ...ENVELOPE, kind: 'tidy' }, delayMs: 0 }]);
-}
-
-/** Events are best effort, and an instance whose event was lost would wait out its hook undrained. */
-async function recoverHooks(engine: Engine, scene: Scene): Promise<void> {
-  const { cloud, kube } = engine;
-  const lifecycle = await cloud.lifecycle();
-  const waiting = await lifecycle.waiting([...cloud.groups]);
-  for (const group of new Set(waiting.map((each) => each.group))) {
-    const hooks = (await lifecycle.hooksOf(group)).filter(({ name }) => cloud.hooks.includes(name));
-    for (const { instanceId, transition, warmPool } of waiting.filter((each) => each.group === group)) {
-      const hasJoined = scene.nodes.some(({ spec }) => spec.providerID?.endsWith(`/${instanceId}`));
-      // A new instance with no node yet is early, not lost. One that enters a warm pool may still have pods.
-      if (transition === 'launch-hook' && !hasJoined && !warmPool) continue;
-      const kind = warmPool && hasJoined ? 'terminate-hook' : transition;
-      for (const { name } of hooks.filter((hook) => hook.transition === kind)) {
-        const signal = { kind, instanceId, at: kube.now(), hook: { group, name }, inService: hasJoined || !warmPool };
-        await takeSignal(engine, signal, async () => scene);
-      }
-    }
-  }
 }

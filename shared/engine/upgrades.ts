@@ -54,13 +54,19 @@ export async function sweepUpgrades(
   for (const { nodegroup, old, current } of await nodegroups.outdated()) {
     const updateId = active.get(nodegroup) ?? (old.length > 0 ? await nodegroups.activeUpdate(nodegroup) : undefined);
     if (!updateId) continue;
-    const covered = new Set(followed.get(updateId)?.members.map(({ node }) => node.instanceId));
-    const [oldNodes = [], newNodes = []] = [old, current].map((ids) =>
-      nodesOf(
+    const members = followed.get(updateId)?.members ?? [];
+    const except = (ids: string[], known: Workflow[]): Node[] => {
+      const covered = new Set(known.map(({ node }) => node.instanceId));
+      return nodesOf(
         scene,
         ids.filter((id) => !covered.has(id)),
-      ),
+      );
+    };
+    // A node can look new until EKS has moved the group to its next launch template.
+    const knownAsOld = members.filter(({ request }) =>
+      request.notices.some(({ key }) => key === `upgrade:${updateId}`),
     );
+    const [oldNodes, newNodes] = [except(old, knownAsOld), except(current, members)];
     if (oldNodes.length + newNodes.length === 0) continue;
     const upgrade = await upgradeOf(engine, cluster, scene, nodegroup, updateId);
     await announceUpgrade(engine, scene, oldNodes, upgrade);
@@ -96,7 +102,7 @@ export function announceUpgrade(
   expiresAt?: number,
 ): Promise<Workflow[]> {
   const now = engine.kube.now();
-  const key = `upgrade:${upgrade.updateId ?? `pending-${now}`}`;
+  const key = `upgrade:${upgrade.updateId ?? `pending-${now}`}${upgrade.isNew ? ':new' : ''}`;
   const notice = { key, trigger: 'upgrade', response: upgrade.isNew ? 'assist' : 'drain', upgrade, expiresAt } as const;
   const isOutdated = (other: Notice): boolean => other.trigger === 'upgrade' && other.key !== key;
   const inScope = nodes.filter(({ metadata }) => nodeMode(scene.controls.policy, metadata.labels) !== 'ignore');

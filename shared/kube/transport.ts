@@ -1,7 +1,7 @@
 import { type IncomingMessage, request as plainRequest } from 'node:http';
 import { request as tlsRequest } from 'node:https';
 import { pipeline, type Readable } from 'node:stream';
-import { text } from 'node:stream/consumers';
+import { json, text } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import type { Access, Endpoint } from './access.js';
 import { ApiError, type Status, Unreachable } from './errors.js';
@@ -35,11 +35,14 @@ export class Transport {
   }
 
   async json<T>(call: Call): Promise<T> {
-    let body = '';
-    await this.stream(call, async (response) => {
-      body = await text(response);
+    let value: unknown;
+    await this.stream(call, async (body) => {
+      value = await json(body).catch((error: unknown) => {
+        // The parser's message would quote the answer.
+        throw error instanceof SyntaxError ? new Error('the answer is not JSON, so this is no API server') : error;
+      });
     });
-    return JSON.parse(body) as T;
+    return value as T;
   }
 
   /** Hands a successful response to `read`. Any other answer, or a broken connection, is thrown. */

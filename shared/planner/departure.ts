@@ -5,7 +5,7 @@ import type { Policy } from '../policy/policy.js';
 import { nodeMode } from '../policy/scope.js';
 import { type Verdict, verdict } from '../reasons/verdict.js';
 import { type Intent, intentOf } from '../workflows/intent.js';
-import { isActive, nextChange, VOID_AFTER_MS } from '../workflows/notice.js';
+import { isActive, isVoid, nextChange, VOID_AFTER_MS } from '../workflows/notice.js';
 import type { Ending, Move, Status, Workflow } from '../workflows/record.js';
 import { wasUncordonedByHand } from './marks.js';
 import type { Pass } from './pass.js';
@@ -58,6 +58,8 @@ export function departureOf(pass: Pass, workflow: Workflow): Departure | undefin
   if (intent?.deadline) pass.reached(intent.deadline + VOID_AFTER_MS + 1);
   const status = statusForRequest(workflow, intent, node, pass.now);
   const isSilent = !node || !isNodeReady(node);
+  const voided = workflow.request.notices.filter((notice) => isVoid(notice, !isSilent, pass.now));
+  if (voided.length > 0) status.outlived = Math.max(...voided.map(({ deadline = 0 }) => deadline));
   const isGone = !node || (intent?.machineGone ?? false) || (pass.reached(intent?.deadline) && isSilent);
   const clockStart = clockStartOf(pass, workflow, status);
   const timeoutAt = timeoutOf(pass, { intent, policy, status }, clockStart);
@@ -163,6 +165,7 @@ function endingOf(pass: Pass, departure: Departure, isObserved: boolean): Ending
   const { abortedBy } = workflow.request;
   const ending = (state: Ending['state'], why: Verdict): Ending => ({ state, verdict: why, at: pass.now });
   if (abortedBy) return ending('aborted', verdict('aborted', `Aborted by ${abortedBy}.`));
+  if (!intent && status.state === 'aborted') return ending('aborted', status.verdict);
   if (!intent) return ending('done', verdict('released'));
   if (isObserved) return ending('aborted', verdict('observed'));
   if (node && status.cordoned && !isUrgent(departure) && wasUncordonedByHand(node)) {

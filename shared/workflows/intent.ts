@@ -35,7 +35,12 @@ export function intentOf(workflow: Workflow, node: Node | undefined, now: number
   const active = workflow.request.notices.filter((notice) => isActive(notice, now));
   const isReady = node !== undefined && isNodeReady(node);
   const [urgent] = active
-    .filter((notice) => notice.deadline !== undefined && (notice.urgentAt ?? 0) <= now && !isVoid(notice, isReady, now))
+    .filter(
+      (notice) =>
+        (notice.deadline ?? 0) > (workflow.status.outlived ?? 0) &&
+        (notice.urgentAt ?? 0) <= now &&
+        !isVoid(notice, isReady, now),
+    )
     .sort((a, b) => (a.deadline ?? 0) - (b.deadline ?? 0));
   const ranked = active.toSorted((a, b) => strengthOf(b) - strengthOf(a));
   const leading = urgent ?? ranked[0];

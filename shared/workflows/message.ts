@@ -48,11 +48,11 @@ export function messageFor(workflow: Workflow, sequence: number, previous?: Work
   const standing = request.notices.filter((notice) => notice.withdrawnAt === undefined);
   const deadlines = standing.flatMap(({ deadline, urgentAt }) => (urgentAt ? [] : (deadline ?? [])));
   if (status.deadline !== undefined) deadlines.push(status.deadline);
-  const hooks = request.notices.flatMap(({ hook, deadline, at, withdrawnAt }): PendingHook[] => {
+  const hooks = request.notices.flatMap(({ hook, deadline, at, withdrawnAt, aborted }): PendingHook[] => {
     if (!hook || !node.instanceId) return [];
     const known = previous?.hooks.find(({ name, token }) => name === hook.name && token === hook.token);
     // An aborted workflow still owes its hook an answer; one from the node's earlier life does not.
-    if (withdrawnAt !== undefined && request.abortedBy === undefined) return [];
+    if (withdrawnAt !== undefined && !aborted) return [];
     return [known ?? { ...hook, instanceId: node.instanceId, until: deadline ?? at, heartbeatAt: at }];
   });
   return {

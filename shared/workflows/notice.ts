@@ -49,6 +49,8 @@ export const noticeSchema = z.object({
   startAt: maybeTime,
   expiresAt: maybeTime,
   withdrawnAt: maybeTime,
+  /** A person withdrew it, so finding it again is no reason to start over. */
+  aborted: z.optional(z.boolean()),
   /** When the machine will be gone. */
   deadline: maybeTime,
   /** Until then the work counts as planned, although its deadline is known. */

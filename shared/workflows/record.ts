@@ -112,6 +112,8 @@ const statusSchema = z.object({
   emptyAt: maybeTime,
   /** Pods were still running on the node at its deadline. */
   missedDeadline: z.optional(z.boolean()),
+  /** The node outlived every deadline up to this one. They stay void if it stops being Ready later. */
+  outlived: maybeTime,
   nodeGone: z.optional(z.boolean()),
   /** Persistent volumes of the pods that left. */
   volumes: z.array(z.string()),
@@ -149,8 +151,8 @@ const workflowSchema = z.object({
   version,
   id: z.string(),
   node: z.object({ name: z.string(), uid: z.string(), instanceId: maybeText }),
-  /** The newest step message, and when it is due. */
-  chain: z.object({ sequence: count, dueAt: time }),
+  /** The newest step message, when it is due, and the revision and state for which one was last parked. */
+  chain: z.object({ sequence: count, dueAt: time, parked: maybeText }),
   request: requestSchema,
   status: statusSchema,
 });

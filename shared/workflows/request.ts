@@ -2,7 +2,7 @@
 import { instanceIdOf } from '../objects/nodes.js';
 import type { Node } from '../objects/types.js';
 import { verdict } from '../reasons/verdict.js';
-import { type Notice, stands, type Trigger } from './notice.js';
+import { isActive, type Notice, stands, type Trigger } from './notice.js';
 import { type Request, type Workflow, withEntries } from './record.js';
 import { hasEnded } from './state.js';
 import { FORMAT_VERSION } from './stored.js';
@@ -47,31 +47,42 @@ export function revised(workflow: Workflow, change: Partial<Request>, text: stri
 
 /** Adds a notice. A copy, or an older version of one that is there, changes nothing. */
 export function joined(workflow: Workflow, node: Node, notice: Notice, now: number, by?: string): Workflow {
-  const isNewLife = notice.at > (workflow.status.endedAt ?? 0) && isBackInService(workflow, node);
+  const isNewLife =
+    notice.at > (workflow.status.endedAt ?? 0) && (isBackInService(workflow, node) || wasOnlyObserved(workflow));
   const base = isNewLife ? withoutPast(workflow, now) : workflow;
   const known = base.request.notices.find(({ key }) => key === notice.key);
-  if (known && !supersedes(notice, known, workflow.request.abortedBy !== undefined, now)) return workflow;
+  if (known && !supersedes(notice, known, now)) return workflow;
   const others = base.request.notices.filter(({ key }) => key !== notice.key);
   const text = `${notice.trigger} notice${notice.withdrawnAt ? ' withdrawn' : ''}${by ? ` by ${by}` : ''}`;
   const fresh = hasEnded(workflow) ? { byHand: undefined, policy: undefined, capacityRetries: 0 } : {};
   return revised(base, { ...fresh, notices: bounded([...others, notice], now) }, text, now);
 }
 
-export function withdrawn(workflow: Workflow, chosen: (notice: Notice) => boolean, why: string, now: number): Workflow {
+export function withdrawn(
+  workflow: Workflow,
+  chosen: (notice: Notice) => boolean,
+  why: string,
+  now: number,
+  aborted?: true,
+): Workflow {
   const isAffected = (notice: Notice): boolean => stands(notice, now) && chosen(notice);
   if (!workflow.request.notices.some(isAffected)) return workflow;
-  const notices = workflow.request.notices.map((each) => (isAffected(each) ? { ...each, withdrawnAt: now } : each));
+  const notices = workflow.request.notices.map((each) =>
+    isAffected(each) ? { ...each, withdrawnAt: now, aborted } : each,
+  );
   return revised(workflow, { notices }, why, now);
 }
 
 /** Withdraws every notice, which makes the engine undo its surges and take its marks off the node. */
 export function aborted(workflow: Workflow, by: string, now: number): Workflow {
-  const next = withdrawn(workflow, () => true, `aborted by ${by}`, now);
+  const next = withdrawn(workflow, () => true, `aborted by ${by}`, now, true);
   return next === workflow ? workflow : { ...next, request: { ...next.request, abortedBy: by } };
 }
 
+/** One that merely stalled keeps its place behind the brakes. */
 export function replayed(workflow: Workflow, by: string, now: number): Workflow {
-  return revised(workflow, { byHand: true, capacityRetries: 0 }, `replayed by ${by}`, now);
+  const byHand = workflow.request.byHand || hasEnded(workflow);
+  return revised(workflow, { byHand, capacityRetries: 0 }, `replayed by ${by}`, now);
 }
 
 /** Notices about a stop or reboot that the node has now been through. Maintenance still to come is not among them. */
@@ -80,23 +91,37 @@ export function isOvertaken(notice: Notice, now: number): boolean {
 }
 
 /** What the sweep finds it finds again a minute later, and that is neither news nor a reason to overrule an abort. */
-function supersedes(notice: Notice, known: Notice, wasAborted: boolean, now: number): boolean {
+function supersedes(notice: Notice, known: Notice, now: number): boolean {
   const isRenewable = RENEWABLE.includes(notice.trigger);
   if (notice.withdrawnAt !== undefined) return known.withdrawnAt === undefined && notice.at >= known.at;
-  if (known.withdrawnAt !== undefined) return notice.at > known.withdrawnAt && (isRenewable || !wasAborted);
+  if (known.withdrawnAt !== undefined) return notice.at > known.withdrawnAt && (isRenewable || !known.aborted);
   return notice.at > known.at && (isRenewable || !stands(known, now));
 }
 
 /** Someone has uncordoned the node since its drain ended. */
 export function isBackInService(workflow: Workflow, node: Node): boolean {
-  const { response, verdict: outcome } = workflow.status;
-  const wasCordoned = (response === 'drain' || response === 'hold') && outcome.code !== 'observed';
+  const { response, cordoned } = workflow.status;
+  const wasCordoned = response === 'hold' || (response === 'drain' && cordoned === true);
   return hasEnded(workflow) && wasCordoned && !node.spec.unschedulable;
+}
+
+/** What was asked in observe mode must not be carried out weeks later, when another notice opens the record. */
+export function wasOnlyObserved(workflow: Workflow): boolean {
+  return hasEnded(workflow) && workflow.status.verdict.code === 'observed';
+}
+
+export function isDraining(workflow: Workflow, now: number): boolean {
+  return (
+    !wasOnlyObserved(workflow) &&
+    workflow.request.notices.some((notice) => notice.response === 'drain' && isActive(notice, now))
+  );
 }
 
 function withoutPast(workflow: Workflow, now: number): Workflow {
   const notices = workflow.request.notices.map((notice) =>
-    stands(notice, now) && isOvertaken(notice, now) ? { ...notice, withdrawnAt: notice.at } : notice,
+    stands(notice, now) && isOvertaken(notice, now) && !(wasOnlyObserved(workflow) && (notice.deadline ?? 0) > now)
+      ? { ...notice, withdrawnAt: notice.at }
+      : notice,
   );
   return { ...workflow, request: { ...workflow.request, notices } };
 }

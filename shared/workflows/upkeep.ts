@@ -8,7 +8,7 @@ import { nodeMode } from '../policy/scope.js';
 import { isActive, type Notice } from './notice.js';
 import { LOST_AFTER_MS } from './pace.js';
 import type { Workflow } from './record.js';
-import { isBackInService, isOvertaken, joined, newWorkflow, revised, withdrawn } from './request.js';
+import { isBackInService, isDraining, isOvertaken, joined, newWorkflow, revised, withdrawn } from './request.js';
 import { hasEnded, isOpen, wakeTimeOf } from './state.js';
 
 export interface Survey {
@@ -79,7 +79,7 @@ function afterNodeLeft(workflow: Workflow, now: number): Workflow {
 function cameBack(workflow: Workflow, node: Node, { readAt, now }: Survey): Workflow {
   if (!hasEnded(workflow) || (workflow.status.endedAt ?? 0) > readAt - SETTLE_MS) return workflow;
   if (isBackInService(workflow, node))
-    return withdrawn(workflow, (notice) => isActive(notice, now), 'someone uncordoned the node', now);
+    return withdrawn(workflow, (notice) => isActive(notice, now), 'someone uncordoned the node', now, true);
   const cordonedAtBoot = node.metadata.annotations?.[CORDON_MARK];
   const hasRebooted = cordonedAtBoot !== undefined && cordonedAtBoot !== bootIdOf(node) && isNodeReady(node);
   return hasRebooted
@@ -104,8 +104,8 @@ function assisted(workflow: Workflow | undefined, node: Node, { policy, now }: S
   const isLifted = ({ response, key, upgrade }: Notice): boolean =>
     response === 'assist' && !upgrade && key !== mark?.key;
   const next = workflow && withdrawn(workflow, isLifted, "the other drainer's mark was lifted", now);
-  const isDraining = next?.request.notices.some((notice) => notice.response === 'drain' && isActive(notice, now));
-  if (!mark || isDraining || !policy.signals.assist || nodeMode(policy, node.metadata.labels) === 'ignore') return next;
+  const isWanted = policy.signals.assist && nodeMode(policy, node.metadata.labels) !== 'ignore';
+  if (!mark || !isWanted || (next && isDraining(next, now))) return next;
   return withNotice(next, node, { ...mark, response: 'assist' }, now);
 }
 

@@ -1,4 +1,5 @@
 import { chmodSync, readFileSync } from 'node:fs';
+import { createServer as createWebServer } from 'node:http';
 import { createServer } from 'node:net';
 import { delimiter } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
@@ -88,6 +89,18 @@ describe.concurrent('bad input gives one message with the cause and the fix, and
       1,
       /Cannot reach the cluster at https:\/\/127.*ECONNREFUSED/,
     );
+  });
+
+  it('a web server in place of the cluster', async ({ onTestFinished }) => {
+    const server = createWebServer((_, response) => response.end('<html>Sign in</html>'));
+    await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve));
+    onTestFinished(() => void server.close());
+    const cluster = {
+      server: `http://127.0.0.1:${(server.address() as { port: number }).port}`,
+      'insecure-skip-tls-verify': true,
+    };
+    const file = kubeconfig('web', ({ clusters }) => Object.assign(clusters[0], { cluster }));
+    await expectRefusal(await presurge(lab, ['status', '--kubeconfig', file]), 1, /no API server/);
   });
 
   it('a wrong token, which is not shown', async () => {

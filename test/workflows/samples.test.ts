@@ -3,8 +3,9 @@ import { describe, expect, it } from 'vitest';
 import { parseEvent } from '../../shared/notices/parse.js';
 import { DEFAULT_POLICY } from '../../shared/policy/defaults.js';
 import { intentOf } from '../../shared/workflows/intent.js';
-import { aborted } from '../../shared/workflows/request.js';
+import { aborted, joined, newWorkflow } from '../../shared/workflows/request.js';
 import { afterSignal } from '../../shared/workflows/signals.js';
+import { keptUp, withNotice } from '../../shared/workflows/upkeep.js';
 
 const FOLDER = 'test/fixtures/events';
 const SENT = Date.parse('2027-01-05T09:30:01Z');
@@ -23,6 +24,11 @@ function signalsOf(name: string): any[] {
 
 const take = (workflow: any, signal: any, now = SENT): any =>
   afterSignal(workflow, { signal, node: nodeOf(signal.instanceId), policy: DEFAULT_POLICY, now });
+
+const ended = (workflow: any, status: object): any => ({
+  ...workflow,
+  status: { ...workflow.status, revision: workflow.request.revision, endedAt: 2, ...status },
+});
 
 /** What a node with no workflow gets from each of the sample's signals. */
 function responseTo(name: string): string {
@@ -109,6 +115,41 @@ describe('several signals for one instance', () => {
       SENT,
     );
     for (const signal of signals) expect(take(stopped, signal, SENT + 1_000)).toBe(stopped);
+  });
+
+  it('do not carry out a drain that was once tried in observe mode', () => {
+    const node = nodeOf('i-0a1b2c3d4e5f60001');
+    const tried = joined(
+      newWorkflow(node, 0),
+      node,
+      { key: 'manual', trigger: 'manual', response: 'drain', at: 1, force: true },
+      1,
+    );
+    const observed = ended(tried, { state: 'done', verdict: { code: 'observed', message: '' } });
+    expect(intentOf(take(observed, signals[0]), node, SENT)).toMatchObject({ response: 'protect', force: false });
+  });
+
+  it('keep a deadline void that the node outlived, even if it stops being Ready later', () => {
+    const warned = take(undefined, signals[2]);
+    const silent = { ...nodeOf('i-0'), status: {} };
+    expect(intentOf(warned, silent, SENT + 60 * MINUTE)?.deadline).toBe(signals[2].deadline);
+    expect(
+      intentOf(ended(warned, { outlived: signals[2].deadline }), silent, SENT + 60 * MINUTE)?.deadline,
+    ).toBeUndefined();
+  });
+
+  it('leave a workflow stuck that never got to cordon its node', () => {
+    const stuck = ended(take(undefined, signals[2]), { state: 'stuck', response: 'drain' });
+    const survey = { policy: DEFAULT_POLICY, lastJoinedAt: 0, readAt: SENT, now: SENT };
+    expect(keptUp(stuck, nodeOf('i-0'), survey)).toBe(stuck);
+  });
+
+  it('do not let the sweep overrule an abort, whatever came in between', () => {
+    const node = nodeOf('i-0');
+    const upgrade = { key: 'upgrade:1', trigger: 'upgrade', response: 'drain' } as const;
+    const stopped = aborted(withNotice(undefined, node, upgrade, 1), 'someone', 2);
+    const assisted = withNotice(stopped, node, { key: 'cordon:', trigger: 'cordon', response: 'assist' }, 3);
+    expect(withNotice(assisted, node, upgrade, 4)).toBe(assisted);
   });
 
   it('stay cancelled when the closing of a scheduled change overtakes its announcement', () => {
