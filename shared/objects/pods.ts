@@ -14,6 +14,14 @@ export function isTerminating(pod: Pod): boolean {
   return pod.metadata.deletionTimestamp !== undefined;
 }
 
+export function wasEvicted(pod: Pod): boolean {
+  return (
+    pod.status?.conditions?.some(
+      ({ type, reason }) => type === 'DisruptionTarget' && reason === 'EvictionByEvictionAPI',
+    ) ?? false
+  );
+}
+
 /** DaemonSet, mirror and finished pods never block a drain and are not evicted. */
 export function staysOnNode(pod: Pod): boolean {
   const annotations = pod.metadata.annotations;

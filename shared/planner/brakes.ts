@@ -11,7 +11,7 @@ import { cpuOf, isExposed } from './standby.js';
 /** Starts the waiting workflows that no brake applies to. Deadline work is never held. */
 export function admitExempt(pass: Pass, departures: Departure[]): void {
   for (const departure of departures.filter(({ mode }) => mode === 'held')) {
-    const { intent, workflow, status, isGone, node } = departure;
+    const { intent, workflow, isGone, node } = departure;
     const isLight = intent?.upgrade?.isNew
       ? node?.spec.unschedulable
       : intent?.response === 'assist' || intent?.response === 'hold';
@@ -20,7 +20,7 @@ export function admitExempt(pass: Pass, departures: Departure[]): void {
     departure.hold = intent?.upgrade?.isNew
       ? verdict('awaiting-upgrade', 'The new node is guarded until the update ends.')
       : standstill(pass);
-    if (isUrgent(departure) || isGone || isLight || status.upgrade?.promoted || (isAsked && !departure.hold))
+    if (isUrgent(departure) || isGone || isLight || isEksThere(departure, departures) || (isAsked && !departure.hold))
       start(pass, departure);
     else if (intent?.upgrade) departure.mode = 'guarding';
   }
@@ -60,6 +60,17 @@ export function admitQueued(pass: Pass, departures: Departure[], fronts: Front[]
     departure.justStarted = true;
     pass.wakeAt = pass.now;
   }
+}
+
+/** The sign can mislead, so it starts only one node more than EKS drains at a time. */
+function isEksThere({ status, intent }: Departure, departures: Departure[]): boolean {
+  if (!status.upgrade?.promoted || !intent?.upgrade) return false;
+  const { nodegroup, parallel } = intent.upgrade;
+  const isPeer = (other: Departure): boolean =>
+    other.mode === 'moving' &&
+    other.status.upgrade?.promoted === true &&
+    other.intent?.upgrade?.nodegroup === nodegroup;
+  return departures.filter(isPeer).length <= parallel;
 }
 
 function start(pass: Pass, departure: Departure): void {

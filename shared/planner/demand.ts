@@ -3,8 +3,8 @@ import { plural, type Verdict, verdict } from '../reasons/verdict.js';
 import { writerOf } from '../surge/knobs.js';
 import type { Move } from '../workflows/record.js';
 import { type Departure, isUrgent } from './departure.js';
-import { finalDiagnosis } from './diagnosis.js';
-import { type Front, isSurging, type Leaver, leavesFreely, type Share, waitLimit } from './front.js';
+import { diagnose, finalDiagnosis } from './diagnosis.js';
+import { activeMembers, type Front, isSurging, type Leaver, leavesFreely, type Share, waitLimit } from './front.js';
 import { chooseMethod, MOST_EXTRA_FOR_BUDGET } from './method.js';
 import type { Pass } from './pass.js';
 import { waveOf } from './profile.js';
@@ -51,7 +51,7 @@ export function isPaused(pass: Pass, { departure, move }: Share): boolean {
 function wantsReplacement(pass: Pass, leaver: Leaver, standby: Departure | undefined): boolean {
   const { share, stopping, due, returned, restraint } = leaver;
   const { departure, move } = share;
-  if (stopping || due || returned || leavesFreely(pass, leaver)) return false;
+  if (stopping || due || returned || share.front.profile.count === 0 || leavesFreely(pass, leaver)) return false;
   if (departure.mode === 'guarding') return departure === standby;
   if (departure.mode !== 'moving' || departure.intent?.response === 'hold') return false;
   if (isUrgent(departure)) return true;
@@ -104,7 +104,11 @@ function reasonToGiveUp(pass: Pass, share: Share): Verdict | undefined {
   const returned = leavers.find((leaver) => leaver.returned && !leaver.stopping);
   if (returned) return cameBack(returned);
   const isWaiting = (move.step === 'surge' || move.step === 'await-ready') && move.verdict.code !== 'settling';
-  return isWaiting && pass.expired(waitLimit(share, move.since)) ? finalDiagnosis(pass, share) : undefined;
+  if (!isWaiting || !pass.expired(waitLimit(share, move.since))) return undefined;
+  const { front } = share;
+  // If this wave's replacements serve, the next waits only for an eviction that something else holds up.
+  const hasSpare = !diagnose(pass, front) && activeMembers(pass, front.profile).length > front.profile.count;
+  return hasSpare ? undefined : finalDiagnosis(pass, share);
 }
 
 export function cameBack({ pod }: Leaver): Verdict {

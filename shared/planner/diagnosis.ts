@@ -23,9 +23,23 @@ export function diagnose(pass: Pass, front: Front): Verdict | undefined {
   return settling && verdict('settling', `${settling.metadata.name} is Ready and gets time to take traffic.`);
 }
 
+/** A write that keeps failing without being denied, as when an admission webhook is down. */
+export function failingWrite(pass: Pass, { profile: { workload }, leavers }: Front): Verdict | undefined {
+  const handovers = leavers.map(({ pod }) => pass.refusalOf('hand-over', pod.metadata.uid));
+  const refusal = [
+    pass.refusalOf('tune', workload.uid),
+    pass.refusalOf('record-surge', workload.uid),
+    ...handovers,
+  ].find(Boolean);
+  return refusal && verdict('write-refused', `The surge cannot be written: ${refusal.message}`);
+}
+
 /** The reason to record when the time is up. Undefined while the forecast that it needs is unread. */
 export function finalDiagnosis(pass: Pass, { front, leavers: [leaver], departure }: Share): Verdict | undefined {
-  const found = diagnose(pass, front) ?? verdict('replacement-not-ready', 'Its controller created no replacement.');
+  const found =
+    diagnose(pass, front) ??
+    failingWrite(pass, front) ??
+    verdict('replacement-not-ready', 'Its controller created no replacement.');
   if (found.code === 'awaiting-replacement')
     return verdict('replacement-not-ready', `Not Ready in time: ${found.message}`);
   if (found.code !== 'no-capacity' || !IN_THE_WAY.test(found.message) || !leaver) return found;

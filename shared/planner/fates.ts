@@ -7,8 +7,17 @@ import { plural, type Verdict, verdict } from '../reasons/verdict.js';
 import type { Step } from '../workflows/record.js';
 import { cameBack, isOthersToEvict, isPaused } from './demand.js';
 import { isUrgent } from './departure.js';
-import { diagnose } from './diagnosis.js';
-import { type Fate, type Front, isServing, isSurging, type Leaver, leavesFreely, waitLimit } from './front.js';
+import { diagnose, failingWrite } from './diagnosis.js';
+import {
+  type Fate,
+  type Front,
+  isServing,
+  isSurging,
+  type Leaver,
+  leavesFreely,
+  type Share,
+  waitLimit,
+} from './front.js';
 import type { Pass } from './pass.js';
 import { userBudgetsOver } from './profile.js';
 import { dependablePods, surplusOf } from './surplus.js';
@@ -24,10 +33,23 @@ interface Ledger {
 type Rule = (pass: Pass, leaver: Leaver, ledger: Ledger) => Fate | undefined;
 
 /** The first rule with an answer decides. */
-const RULES: Rule[] = [stopping, notMoving, due, returned, restrained, unready, paused, gaveUp, surged, cannotSurge];
+const RULES: Rule[] = [
+  stopping,
+  notMoving,
+  due,
+  scaledAway,
+  returned,
+  restrained,
+  unready,
+  paused,
+  gaveUp,
+  surged,
+  cannotSurge,
+];
 
 /** How long past its grace period a pod is waited for. */
 const STOP_SLACK_MS = 60_000;
+const REPLACEMENT_MS = 60_000;
 
 export function settleFates(pass: Pass, front: Front, trial: Ledger['trial']): void {
   const dependable = dependablePods(pass, front);
@@ -77,6 +99,17 @@ function notMoving(_: Pass, { share: { departure, move, front }, wanted, restrai
 
 function due(_: Pass, leaver: Leaver): Fate | undefined {
   return leaver.due ? clear(leaver) : undefined;
+}
+
+/** A rollout or a scale to zero has ended the ReplicaSet. It removes its own pods, and any that it gets back. */
+function scaledAway(_: Pass, { pod, share, cutOffAt }: Leaver): Fate | undefined {
+  const { owner, count } = share.front.profile;
+  if (!owner.set || count > 0) return undefined;
+  return {
+    step: 'evict',
+    verdict: verdict('stopping', `Its controller is removing ${pod.metadata.name}.`),
+    until: cutOffAt ?? share.departure.timeoutAt,
+  };
 }
 
 function returned(_: Pass, leaver: Leaver): Fate | undefined {
@@ -141,7 +174,10 @@ function surged(pass: Pass, leaver: Leaver, ledger: Ledger): Fate | undefined {
   pass.reached(until);
   return {
     step,
-    verdict: found ?? verdict('awaiting-replacement', `Asking for ${plural(front.extra, 'extra pod')}.`),
+    verdict:
+      found ??
+      failingWrite(pass, front) ??
+      verdict('awaiting-replacement', `Asking for ${plural(front.extra, 'extra pod')}.`),
     until,
   };
 }
@@ -152,13 +188,13 @@ function forOthers({ pod, share }: Leaver): Fate {
 }
 
 function cannotSurge(pass: Pass, leaver: Leaver, ledger: Ledger): Fate {
-  const { front, departure, move } = leaver.share;
+  const { front, departure } = leaver.share;
   const { profile, choice } = front;
   if (choice.impossible || departure.intent?.response !== 'drain') return blocked(leaver, 'plan', choice.why);
   const refusal = budgetThatNeverAllows(pass, leaver);
   if (refusal) return blocked(leaver, 'plan', refusal);
   if (choice.why.code === 'not-replaced' || !isServing(leaver)) return clear(leaver);
-  const count = profile.owner.set ? profile.count : move.count;
+  const count = profile.owner.set ? profile.count : presumedCount(pass, leaver.share);
   const { minPods = 0, maxUnavailable } = profile.settings;
   if (count <= minPods && !isUrgent(departure)) {
     return blocked(
@@ -175,6 +211,13 @@ function cannotSurge(pass: Pass, leaver: Leaver, ledger: Ledger): Fate {
   if (homeless) return homeless;
   ledger.dependable.delete(leaver.pod);
   return clear(leaver);
+}
+
+/** An unknown controller may never replace a pod, so after a while the pods that it has are taken for its count. */
+function presumedCount(pass: Pass, { front, move }: Share): number {
+  const { members } = front.profile;
+  const isAtRest = !members.some((pod) => pass.isStopping(pod)) && pass.reached(move.progress[0] + REPLACEMENT_MS);
+  return isAtRest ? members.length : move.count;
 }
 
 /** An operator may answer the cordon, or the refused eviction, by making room, so its pods are tried all the same. */

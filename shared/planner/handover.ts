@@ -18,7 +18,7 @@ export function planHandovers(pass: Pass, front: Front, mayStart: boolean): void
 /** A pod that is about to be removed stays handed over: taking it back would cost its replacement. */
 export function isToHandBack({ pod, wanted, stopping, due, fate, share }: Leaver): boolean {
   const isKept = wanted || stopping || due || fate?.clear || share.departure.mode === 'observing';
-  return isHandedOver(pod) && !isKept && share.front.profile.owner.kind !== 'Orphan';
+  return isHandedOver(pod) && !isKept;
 }
 
 /** Argo drops a ReplicaSet's routes the moment it has no available pod of its own. */

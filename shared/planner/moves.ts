@@ -71,7 +71,9 @@ function leadingFate({ leavers, move, departure }: Share, isClean: boolean): Fat
     .sort((a, b) => STEPS.indexOf(a.step) - STEPS.indexOf(b.step) || isShuttingDown(a) - isShuttingDown(b));
   if (slowest) return slowest;
   const [block] = fates;
-  if (block && (isClean || departure.mode === 'undoing' || departure.mode === 'observing')) return block;
+  // A pod that still wants its replacement keeps it until the workflow's end takes it back.
+  const isHolding = leavers.some(({ wanted, fate }) => wanted && fate?.blocked);
+  if (block && (isClean || isHolding || departure.mode === 'undoing' || departure.mode === 'observing')) return block;
   if (!isClean) return { step: 'restore', verdict: verdict('restoring') };
   return { step: 'finish', verdict: verdict('moved', `${plural(move.pods, 'pod')} moved.`) };
 }
@@ -79,11 +81,7 @@ function leadingFate({ leavers, move, departure }: Share, isClean: boolean): Fat
 function isTakenBack(pass: Pass, { front, leavers, move, departure }: Share): boolean {
   const { profile, restoring } = front;
   if (departure.mode === 'observing') return true;
-  if (
-    restoring ||
-    leavers.some(({ pod, stopping }) => !stopping && isHandedOver(pod) && profile.owner.kind !== 'Orphan')
-  )
-    return false;
+  if (restoring || leavers.some(({ pod, stopping }) => !stopping && isHandedOver(pod))) return false;
   if (!profile.owner.set || move.method === 'evict' || move.step === 'finish' || move.step === 'plan') return true;
   const size = profile.count + profile.raisedBy;
   const hasShrunk = (profile.owner.set.spec.replicas ?? 1) <= size && ownedMembers(pass, profile).length <= size;

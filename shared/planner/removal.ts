@@ -3,7 +3,7 @@ import { graceSecondsOf, isHandedOver } from '../objects/pods.js';
 import type { Budget } from '../objects/types.js';
 import { verdict } from '../reasons/verdict.js';
 import { blocked, waiting } from './fates.js';
-import { isServing, type Leaver, laneOf } from './front.js';
+import { isServing, type Leaver, laneOf, leavesFreely } from './front.js';
 import type { Pass } from './pass.js';
 
 /** Evicts the pods that are clear, as far as their budgets go. `leavers` come in order of urgency. */
@@ -11,7 +11,7 @@ export function planRemovals(pass: Pass, leavers: Leaver[], mayStart: boolean): 
   const spent = new Map<Budget, number>();
   for (const leaver of leavers.filter(({ fate }) => fate?.clear)) {
     const [budget] = pass.inventory.budgetsOver(leaver.pod);
-    const charged = isServing(leaver) ? budget : undefined;
+    const charged = leavesFreely(pass, leaver) ? undefined : budget;
     const hasRoom = !charged || allowedNow(charged) > (spent.get(charged) ?? 0);
     if (charged && hasRoom) spent.set(charged, (spent.get(charged) ?? 0) + 1);
     if (leaver.due) removeNow(pass, leaver, budget, hasRoom);

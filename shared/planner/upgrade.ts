@@ -2,6 +2,7 @@
 import { WORKFLOW_MARK } from '../contract/names.js';
 import { isCordonedByUs, isNodeReady, NODEGROUP_LABEL } from '../objects/nodes.js';
 import { controllerOf } from '../objects/owners.js';
+import { isTerminating, wasEvicted } from '../objects/pods.js';
 import { type Departure, podsToMove } from './departure.js';
 import type { Pass } from './pass.js';
 
@@ -46,7 +47,11 @@ function noteChanges(pass: Pass, departure: Departure, { oldNodes }: Progress): 
     (pod) => !pass.isStopping(pod) && controllerOf(pod)?.kind !== 'Job',
   ).length;
   const before = status.upgrade ?? { pods, promoted: false, oldNodes, removals: [0, 0] };
-  const isBeingDrained = status.state !== 'running' && node?.spec.unschedulable === true && pods < before.pods;
+  // A pod that is seen to stop for another reason, as in a rollout, says nothing about EKS.
+  const stopping = podsToMove(pass, departure).filter(isTerminating);
+  const isExplained = stopping.length > 0 && !stopping.some(wasEvicted);
+  const isBeingDrained =
+    status.state !== 'running' && node?.spec.unschedulable === true && pods < before.pods && !isExplained;
   status.upgrade = {
     pods,
     promoted: before.promoted || isBeingDrained,

@@ -90,6 +90,16 @@ describe.concurrent('every form of budget', () => {
 });
 
 describe.concurrent('a budget that no surge can meet', () => {
+  it('is named when it holds an unready pod that cannot surge', async () => {
+    const stage = await Stage.set(lab());
+    await stage.scene.statefulSet('db', { on: stage.a });
+    await lab().kubelets.setReady((await stage.scene.pods('db'))[0], false);
+    await stage.scene.budget('db', { maxUnavailable: 1 });
+    const drain = stage.drain();
+    await stage.giveUpOn('db', 'awaiting-budget', 'StatefulSet');
+    expect((await drain).workflow.reason.message).toContain('budget db');
+  });
+
   async function overlapping() {
     const stage = await Stage.set(lab());
     await Promise.all(['web', 'other'].map((app) => stage.scene.deployment(app, { on: stage.a, ...QUICK_TO_STOP })));

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { pathOf } from '../lab/paths.js';
-import { Stage, useLab } from '../product/cluster.js';
+import { until } from '../lab/until.js';
+import { recordOf, Stage, useLab } from '../product/cluster.js';
 
 const lab = useLab();
 const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
@@ -40,6 +41,23 @@ describe.concurrent('on one node', () => {
     expect((await stage.drain()).code).toBe(0);
     await stage.expectMoved('critical', 'web');
     expect(evictedAt(stage, 'critical')).toBeGreaterThanOrEqual(stage.oldPods('web')[0].goneAt ?? Infinity);
+  });
+
+  it('a surge is not given up while its pods only wait for their turn', async () => {
+    const stage = await Stage.set(lab());
+    const { scene, a } = stage;
+    await scene.deployment('dns', { on: [a, a], podSpec: { priorityClassName: 'system-cluster-critical' } });
+    await scene.job('report', { on: a });
+    const drain = stage.drain();
+    await until(() => stage.observer?.workload('dns').serving === 3, 'the first replacement');
+    const lift = await stage.giveUpOn('dns', 'awaiting-replacement');
+    const hasExpired = async () =>
+      (await recordOf(lab(), a)).status.moves.some(({ until }: any) => until < Date.now() - 500);
+    await until(hasExpired, 'the surge timeout to pass');
+    await lift();
+    await lab().kubelets.complete((await scene.pods('report'))[0]);
+    expect((await drain).code).toBe(0);
+    await stage.expectMoved('dns');
   });
 
   it('the drain is not over while a pod is still stopping (field report 25)', async () => {
@@ -119,7 +137,7 @@ describe.concurrent('behind a load balancer with instance targets', () => {
   it('planned work never cuts off a pod that cannot move', async ({ onTestFinished }) => {
     const stage = await Stage.set(lab());
     const { scene, a } = stage;
-    await scene.deployment('ingress', { on: a });
+    await scene.deployment('ingress', { on: a, annotations: { 'presurge/method': 'handover' } });
     await scene.deployment('pinned', { on: a, podAnnotations: { 'karpenter.sh/do-not-disrupt': 'true' } });
     await Promise.all(['ingress', 'pinned'].map((app) => scene.service(app, INSTANCE_TARGETS)));
     const excluded = await watchExclusion(stage, onTestFinished);

@@ -62,6 +62,22 @@ describe.concurrent('with presurge watch running', () => {
     expect((await stage.scene.get('Node', stage.a.name)).metadata.annotations).toBeUndefined();
   });
 
+  it('a handed-over pod does not outlive a rollout', async () => {
+    const stage = await Stage.set(lab());
+    await stage.scene.deployment('web', { on: stage.a, applyAs: 'helm', spec: { revisionHistoryLimit: 0 } });
+    await stage.scene.budget('web', { minAvailable: 1 });
+    await stage.observe();
+    await stage.scene.cordon(stage.a);
+    await stage.awaits('web', 'awaiting-drainer');
+    await stage.scene.patch('Deployment', 'web', {
+      spec: { template: { metadata: { annotations: { revision: '2' } } } },
+    });
+    await reaches(lab(), stage.a, 'done', 'assisted');
+    await stage.grows('web', 1);
+    await stage.expectMoved('web');
+    expect(evictionsBy('presurge', stage)).toEqual([]);
+  });
+
   it('cluster-autoscaler gets its node, although a budget closed after it chose', async ({ onTestFinished }) => {
     const stage = await pinned(await Stage.set(lab()));
     const autoscaler = await startClusterAutoscaler(lab(), stage.scene, { limitMs: 90_000 });
