@@ -59,13 +59,15 @@ export class World {
   /** `kinds` are those that have been read so far. */
   snapshot(kinds = Object.keys(KINDS) as Kind[]): Snapshot {
     const inventory = new Inventory();
+    // The world changes its pods in place. To the planner, as from the API, each version is a new object.
+    const copyOf = (pod: any) => ({ ...pod });
     const objects = [
       ...this.nodes,
-      ...this.apps.flatMap(({ top, set, budget, guard, pods }) => [top, set, budget, guard, ...pods]),
+      ...this.apps.flatMap(({ top, set, budget, guard, pods }) => [top, set, budget, guard, ...pods.map(copyOf)]),
     ];
     for (const each of objects) if (kinds.includes(each?.kind)) inventory.put(each.kind, each);
     for (const kind of kinds) inventory.markLoaded({ kind });
-    const pods = this.apps.flatMap((app) => app.pods);
+    const pods = this.apps.flatMap((app) => app.pods.map(copyOf));
     return {
       ...{ now: this.now, watchingSince: this.watchingSince, inventory, memory: NO_MEMORY },
       workflows: [...this.workflows.values()],
@@ -118,6 +120,13 @@ export class World {
       for (let count = present; count < set.spec.replicas; count++) {
         app.pods.push(podOf(set, shape, ++this.serial, open.at(-1 - (pick % open.length)).metadata.name));
       }
+      const own = this.active(app).filter(({ metadata }) => !metadata.annotations?.[HANDED_OVER]);
+      set.status = {
+        ...set.status,
+        observedGeneration: set.metadata.generation,
+        replicas: own.length,
+        readyReplicas: own.filter(isReady).length,
+      };
       for (const budget of [app.budget, app.guard]) if (budget) budget.status = this.standing(app, budget);
     }
   }
@@ -130,7 +139,7 @@ export class World {
     }
     if (action.type === 'mark-node') merge(action.object, patchForMarks(action.object, action.marks));
     const app = this.appOf(action);
-    const target: any = action.object;
+    const target: any = app?.pods.find(({ metadata }) => metadata.uid === action.object?.metadata.uid) ?? action.object;
     if (action.type === 'hand-over' || action.type === 'hand-back') {
       const isOver = action.type === 'hand-over';
       const mark = isOver ? `${app.set.metadata.name}/${app.set.metadata.uid}` : null;

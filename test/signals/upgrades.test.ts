@@ -1,4 +1,4 @@
-import { afterEach, describe, expect, it, type TestContext } from 'vitest';
+import { beforeEach, describe, expect, it, type TestContext } from 'vitest';
 import { type NodegroupOptions, startNodegroup } from '../lab/actors/nodegroup.js';
 import { nodegroupUpdate } from '../lab/aws/events.js';
 import { pathOf } from '../lab/paths.js';
@@ -10,7 +10,7 @@ import { leftoversIn } from '../product/leftovers.js';
 const cloud = useCloud();
 const SEEDS = (process.env.UPGRADE_SEEDS ?? '1,2,3').split(',').map(Number);
 
-afterEach(async () => {
+beforeEach(async () => {
   const { lab } = cloud();
   await lab.api.request('DELETE', `${pathOf('ConfigMap', 'presurge-system')}?labelSelector=presurge/record`);
   await setPolicy(lab, {});
