@@ -3,7 +3,7 @@ import { InputError } from '../contract/errors.js';
 import { quote } from '../objects/quote.js';
 
 // `Date.parse` alone takes "1" for a date, and a time with no zone for local time.
-const ISO_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:\d\d)$/i;
+const ISO_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:?\d\d)$/i;
 const HEALTH_TIME = /^[a-z]{3}, \d\d? [a-z]{3} \d{4} \d\d:\d\d:\d\d GMT$/i;
 
 export const INSTANCE_ID = /^i-[\w-]{1,64}$/;

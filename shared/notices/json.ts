@@ -24,8 +24,13 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 
 function parseJson(text: string): unknown {
   try {
-    // `trim` also takes off a byte order mark.
-    return JSON.parse(text.trim());
+    // An event that a person saved may have comment lines, a web page's no-break spaces, or a byte order mark.
+    return JSON.parse(
+      text
+        .replaceAll('\u00A0', ' ')
+        .replace(/^\uFEFF?[ \t]*\/\/.*/gm, '')
+        .trim(),
+    );
   } catch (error) {
     throw new InputError(`The event is not JSON: ${quote(messageOf(error))}. Pass one event, as AWS sends it.`);
   }

@@ -99,9 +99,10 @@ describe.each(NAMES)('the sample %s', (name) => {
     expect(parseEvent(sample(name))).toStrictEqual(parsed(EXPECTED[name]));
   });
 
-  it('reads the same with a byte order mark, CRLF, unknown fields or a wrapper', () => {
+  it('reads the same with a byte order mark, CRLF, comments, no-break spaces, unknown fields or a wrapper', () => {
     const forms = [
       `\uFEFF${sample(name).replaceAll('\n', '\r\n')}`,
+      `// saved from the console\n${sample(name).replaceAll(' ', '\u00A0')}`,
       edited(name, { novel: { a: [1] } }),
       batch(sample(name)),
     ];
@@ -119,6 +120,7 @@ describe('variants', () => {
     ['ec2-state-change', { 'detail.state': 'pending' }, /"pending"/],
     ['ec2-spot-interruption', { source: 'my.app' }, /"my.app"/],
     ['ec2-spot-interruption', { time: '2027-01-05T10:30:00+01:00' }, [spot]],
+    ['ec2-spot-interruption', { time: '2027-01-05 10:30:00+0100' }, [spot]],
     [
       'ec2-capacity-block-expiration',
       { 'detail-type': 'Capacity Block Reservation Expiration Warning' },
