@@ -171,6 +171,8 @@ function refusalFrom({ type }: Action, error: unknown, failingMs: number): Refus
     type === 'evict' && (causes.includes('DisruptionBudget') || error.body.details?.kind === 'poddisruptionbudget');
   // An API server that is starting refuses everyone until it has read its roles.
   const isEarly = /User ".*" cannot |not yet ready/.test(error.detail) && failingMs < STARTING_MS;
-  const isPassing = byBudget || isEarly || causes.includes('NamespaceTerminating');
-  return { status: isPassing ? 429 : error.status, message: error.detail, byBudget };
+  const status = byBudget || isEarly || causes.includes('NamespaceTerminating') ? 429 : error.status;
+  const isOverlap = error.detail.includes('more than one PodDisruptionBudget');
+  const isPassing = !byBudget && !isOverlap && (status === 429 || status >= 500) && failingMs < STARTING_MS;
+  return { status, message: error.detail, byBudget, isPassing };
 }

@@ -60,7 +60,8 @@ function removeNow(pass: Pass, leaver: Leaver, budget: Budget | undefined, hasRo
   const { departure, front } = share;
   if (budget && isGuard(budget) && !pass.refusalOf('lift-guard', budget.metadata.uid)) return;
   const refusal = pass.refusalOf('evict', pod.metadata.uid);
-  const isRefused = refusal !== undefined && (!refusal.byBudget || !hasRoom || !isServing(leaver));
+  const isRefused =
+    refusal !== undefined && !refusal.isPassing && (!refusal.byBudget || !hasRoom || !isServing(leaver));
   if (isRefused && (departure.policy.drain.deleteAtCutOff || departure.isGone)) {
     const graceSeconds = shortenedGrace(pass, leaver) ?? Math.max(1, graceSecondsOf(pod));
     pass.act(laneOf(front), { type: 'delete', object: pod, graceSeconds });

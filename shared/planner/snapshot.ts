@@ -10,6 +10,8 @@ export interface Refusal {
   message: string;
   /** An eviction that a budget had no room for. */
   byBudget?: boolean;
+  /** Throttling, or a server error that has only just begun. */
+  isPassing?: boolean;
 }
 
 /** What this process has seen of its own writes. Losing it costs a repeated request and nothing more. */

@@ -59,19 +59,28 @@ export async function brokenPromises(rig: Rig, run: Run, settleMs = SETTLE_MS): 
   });
   await run.observer.stop();
   return [
-    ...run.workloads.flatMap((workload) => capacityFaults(run, workload)),
+    ...run.workloads.flatMap((workload) => capacityFaults(rig, run, workload)),
     ...budgetFaults(rig, run),
     ...run.nodes.flatMap((node) => outcomeFaults(rig, run, node)),
     ...lasting,
   ];
 }
 
-function capacityFaults({ observer, nodes }: Run, { name, floor, ceiling = Infinity }: Workload): string[] {
+function capacityFaults(
+  rig: Rig,
+  { observer, nodes }: Run,
+  { name, count, floor, ceiling = Infinity }: Workload,
+): string[] {
   const pods = observer.pods(name);
   const { lowestServing, peakPods } = observer.workload(name);
   const died = pods.filter((pod) => {
-    const { diedAt } = nodes.find((node) => node.name === pod.node) ?? {};
-    return diedAt !== undefined && (pod.terminatingAt ?? Infinity) >= diedAt;
+    const node = nodes.find(({ name }) => name === pod.node);
+    // A workload that may not surge loses at the cut-off whatever its budget has held until then.
+    const cutOff = node && ceiling === count ? rig.recordOf(node)?.status.deadline - CUT_OFF_MS : Number.NaN;
+    return (
+      (pod.terminatingAt ?? Infinity) >= cutOff ||
+      (node?.diedAt !== undefined && (pod.terminatingAt ?? Infinity) >= node.diedAt)
+    );
   }).length;
   const countAt = (time: number, since: 'readyAt' | 'createdAt'): number =>
     pods.filter((pod) => (pod[since] ?? Infinity) <= time && time < (pod.terminatingAt ?? Infinity)).length;
