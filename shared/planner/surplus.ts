@@ -1,5 +1,6 @@
+import { valueAt } from '../objects/owners.js';
 import { isHandedOver, isReady } from '../objects/pods.js';
-import type { Pod } from '../objects/types.js';
+import type { KubeObject, Pod } from '../objects/types.js';
 import { shortfallOf } from './demand.js';
 import { activeMembers, type Front, ownedMembers, podsOnDeadNodes } from './front.js';
 import type { Pass } from './pass.js';
@@ -43,18 +44,25 @@ export function surplusOf(pass: Pass, front: Front, dependable: Set<Pod>): numbe
 }
 
 /**
- * Once a count has come down, the controller may have removed a pod that the watch still shows. Its own status then
- * has to agree.
+ * A controller that has yet to act on a lower count, even one that was raised again since, is about to remove a pod.
+ * Once it has, the watch may still show that pod, so its own status has to agree.
  */
 function vouchedFor(pass: Pass, profile: Front['profile']): number {
   const { owner, knobs } = profile;
-  const hasComeDown = knobs.some(({ knob, value, hold }) => hold !== 'pending' && (value ?? 0) < knob.peak);
-  if (!hasComeDown || !owner.set) return Number.POSITIVE_INFINITY;
-  const { metadata, spec, status } = owner.set;
+  if (!owner.set || knobs.every(({ hold }) => hold === 'pending')) return Number.POSITIVE_INFINITY;
+  if (![owner.object, owner.set].every(isCaughtUp)) return 0;
+  const { uid, generation = 0 } = owner.object.metadata;
+  const isWrittenOnce = knobs.every(({ knob }) => knob.target.uid !== uid || generation <= (knob.generation ?? 0) + 1);
+  if (isWrittenOnce) return Number.POSITIVE_INFINITY;
+  const { spec, status } = owner.set;
   const size = spec.replicas ?? 1;
   const hasShrunk =
     size <= profile.count + profile.raisedBy &&
-    status?.observedGeneration === metadata.generation &&
     Math.max(status?.replicas ?? 0, ownedMembers(pass, profile).length) <= size;
   return hasShrunk ? (status?.readyReplicas ?? 0) : 0;
+}
+
+/** A Rollout gives its observed generation as a string. */
+function isCaughtUp(object: KubeObject): boolean {
+  return Number(valueAt(object, ['status', 'observedGeneration'])) === object.metadata.generation;
 }

@@ -186,3 +186,38 @@ describe('after nobody has run for longer than a limit', () => {
     expect(workflow().status.verdict.code).toBe('drained');
   });
 });
+
+describe('with a write whose effect is not certain yet', () => {
+  const readyToEvict = (isApplied: boolean) => {
+    const world = new World([{}], [{ kind: 'Deployment', places: [0], isApplied }]);
+    announce(world, 0, 'planned');
+    for (let round = 0; round < 5; round++) {
+      pass(world);
+      world.reconcile();
+    }
+    world.start(world.starting()[0]);
+    world.reconcile();
+    const evicts = () => plan(world.snapshot()).actions.some(({ type }) => type === 'evict');
+    expect(evicts()).toBe(true);
+    return { world, evicts };
+  };
+
+  it('nothing is evicted while the controller has yet to act on a count that went down and up again', () => {
+    const { world, evicts } = readyToEvict(false);
+    world.apps[0].top.metadata.generation += 2;
+    expect(evicts()).toBe(false);
+    world.reconcile();
+    expect(evicts()).toBe(true);
+  });
+
+  it('an abort does not end over a handed-over pod whose eviction was never answered', () => {
+    const { world } = readyToEvict(true);
+    const [workflow] = world.workflows.values();
+    world.workflows.set(workflow.id, aborted(workflow, 'a test', world.now));
+    const snapshot = world.snapshot();
+    const removed = new Map([[world.apps[0].pods[0].metadata.uid, world.now + 500]]);
+    world.apply(plan(snapshot).actions.find(({ type }) => type === 'mark-node') as any);
+    const { workflows } = plan({ ...world.snapshot(), memory: { ...snapshot.memory, removed } });
+    expect(workflows[0].status.state).toBe('running');
+  });
+});

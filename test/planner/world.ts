@@ -121,6 +121,7 @@ export class World {
         app.pods.push(podOf(set, shape, ++this.serial, open.at(-1 - (pick % open.length)).metadata.name));
       }
       const own = this.active(app).filter(({ metadata }) => !metadata.annotations?.[HANDED_OVER]);
+      top.status = { ...top.status, observedGeneration: top.metadata.generation };
       set.status = {
         ...set.status,
         observedGeneration: set.metadata.generation,
