@@ -15,7 +15,7 @@ const { build, transform } = await import('esbuild').catch(() => {
 });
 
 const FUNCTIONS = ['intake', 'step', 'sweep'];
-const BIN = 'dist/cli/presurge.js';
+const BIN = 'dist/cli/presurge.cjs';
 const OUTPUT = { platform: 'node', target: 'node20', minify: true };
 
 process.chdir(import.meta.dirname);
@@ -68,34 +68,26 @@ const LEAN_KUBECONFIG = replacing(/client-node.dist.config\.js$/, {
     "export function SocksProxyAgent(...args) { return new (require('socks-proxy-agent').SocksProxyAgent)(...args); }",
 });
 
-// Split, so that a cold start parses no client that a spot notice does not need. esbuild splits only ES modules, and
-// CommonJS loads faster, so each chunk is converted.
-async function lambda(name) {
-  const chunks = await bundle({
-    entryPoints: { index: `functions/${name}.ts` },
-    format: 'esm',
-    splitting: true,
-    outdir: `dist/functions/${name}`,
-    outExtension: { '.js': '.cjs' },
-    plugins: [LAMBDA_CREDENTIALS],
-  });
-  const options = { ...OUTPUT, format: 'cjs', supported: { 'dynamic-import': false } };
-  return Promise.all(chunks.map(async ({ path, text }) => ({ path, contents: (await transform(text, options)).code })));
+// Split, so that a start parses only the code that it needs. esbuild splits only ES modules, and CommonJS loads
+// faster, so each chunk is converted.
+async function program(options) {
+  const chunks = await bundle({ format: 'esm', splitting: true, outExtension: { '.js': '.cjs' }, ...options });
+  const asCommonJs = { ...OUTPUT, format: 'cjs', supported: { 'dynamic-import': false } };
+  return Promise.all(
+    chunks.map(async ({ path, text }) => ({ path, contents: (await transform(text, asCommonJs)).code })),
+  );
+}
+
+function lambda(name) {
+  const entryPoints = { index: `functions/${name}.ts` };
+  return program({ entryPoints, outdir: `dist/functions/${name}`, plugins: [LAMBDA_CREDENTIALS] });
 }
 
 async function commandLine() {
-  // Split, so that a command loads only the code it runs.
-  const files = await bundle({
-    entryPoints: ['cli/presurge.ts'],
-    format: 'esm',
-    splitting: true,
-    outdir: dirname(BIN),
-    plugins: [LEAN_KUBECONFIG],
-    banner: { js: "import { createRequire as __req } from 'node:module'; const require = __req(import.meta.url);" },
-  });
+  const files = await program({ entryPoints: ['cli/presurge.ts'], outdir: dirname(BIN), plugins: [LEAN_KUBECONFIG] });
   const bin = files.find((file) => file.path === resolve(BIN));
   // The entry goes last, so that it never names a chunk that is not there yet.
-  return [...files.filter((file) => file !== bin), { path: BIN, contents: bin.contents, mode: 0o755 }];
+  return [...files.filter((file) => file !== bin), { ...bin, mode: 0o755 }];
 }
 
 // One CommonJS copy serves both `require` and `import`, so an app that mixes them has one class.

@@ -13,11 +13,9 @@ for (const stream of [process.stdout, process.stderr]) stream.on('error', () => 
 
 const program = addCommands(new Command('presurge').version(manifest.version).exitOverride());
 
-try {
-  await program.parseAsync();
-} catch (error) {
+program.parseAsync().catch((error: unknown) => {
   process.exitCode = exitCodeFor(error);
-}
+});
 
 function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;

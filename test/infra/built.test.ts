@@ -49,7 +49,7 @@ new Presurge(stack, 'C', { cluster: 7 });`;
 });
 
 it('the bin can be executed', () => {
-  const bin = join(ROOT, 'dist/cli/presurge.js');
+  const bin = join(ROOT, 'dist/cli/presurge.cjs');
   expect(statSync(bin).mode & 0o100).toBe(0o100);
   expect(readFileSync(bin, 'utf8').split('\n')[0]).toBe('#!/usr/bin/env node');
 });

@@ -6,7 +6,7 @@ import type { Lab } from '../lab/lab.js';
 import { safeEnvironment } from '../lab/safe-environment.js';
 import { until } from '../lab/until.js';
 
-export const BIN = fileURLToPath(new URL('../../dist/cli/presurge.js', import.meta.url));
+export const BIN = fileURLToPath(new URL('../../dist/cli/presurge.cjs', import.meta.url));
 
 export interface Result {
   code: number | null;
