@@ -4,11 +4,11 @@ import { ApiError } from '../kube/errors.js';
 import type { Mirror } from '../kube/mirror.js';
 import { perform } from '../kube/writes.js';
 import { versionOf } from '../objects/inventory.js';
-import { append } from '../objects/multimap.js';
-import { type Action, keyOfAction } from '../planner/actions.js';
+import { type Action, freeToStart, keyOfAction } from '../planner/actions.js';
 import type { Memory, Refusal } from '../planner/snapshot.js';
 import { storedSurge, surgeNameOf } from '../store/layout.js';
 import type { Engine } from './engine.js';
+import { Turns } from './turns.js';
 
 /** Nothing queues behind these limits: what is left out is planned again, from a newer state. */
 const MOST_IN_FLIGHT = 80;
@@ -21,18 +21,15 @@ const TRUST_MS = 10_000;
 const DOUBT_MS = 500;
 const STARTING_MS = 3_000;
 const CATCH_UP_MS = 2_000;
-const BUDGET_SETTLE_MS = 200;
 
 /** Carries out the planner's actions and remembers how they went. */
 export class Executor implements Memory {
   readonly removed = new Map<string, number>();
   readonly refusals = new Map<string, Refusal & { at: number }>();
   readonly written = new Set<string>();
-  private readonly lanes = new Map<string, { actions: Action[]; done: Promise<unknown> }>();
-  /** Budgets with an eviction under way. Two at once collide inside the API server, which costs half a second. */
-  private readonly charged = new Set<string>();
+  private readonly running = new Map<string, { action: Action; done: Promise<void> }>();
+  private readonly turns: Turns;
   private readonly backoffs = new Map<string, { failures: number; since: number; until: number }>();
-  private inFlight = 0;
   private busyAt = Date.now();
 
   constructor(
@@ -41,10 +38,12 @@ export class Executor implements Memory {
     /** Writes only while the Lease is held. */
     private readonly writer: Kube,
     private readonly onChange: () => void,
-  ) {}
+  ) {
+    this.turns = new Turns(mirror, onChange);
+  }
 
   get isIdle(): boolean {
-    return this.lanes.size === 0;
+    return this.running.size === 0;
   }
 
   get idleMs(): number {
@@ -52,7 +51,7 @@ export class Executor implements Memory {
   }
 
   async idle(): Promise<void> {
-    await Promise.all([...this.lanes.values()].map(({ done }) => done));
+    await Promise.all([...this.running.values()].map(({ done }) => done));
   }
 
   /** A workflow must not end while a write may still leave a mark on its node or pods. */
@@ -60,42 +59,31 @@ export class Executor implements Memory {
     const marks = (action: Action): boolean =>
       (action.type === 'hand-over' && action.object.spec.nodeName === node) ||
       (action.type === 'mark-node' && action.object.metadata.name === node);
-    return [...this.lanes.values()].some(({ actions }) => actions.some(marks));
+    return [...this.running.values()].some(({ action }) => marks(action));
   }
 
-  /** Starts what can start now, and returns when the first of the actions that are backing off is due. */
+  /** Starts what can start now, and returns when the first of the actions that are held back is due. */
   dispatch(actions: Action[]): number {
     const now = this.engine.kube.now();
     for (const [key, { at }] of this.refusals) if (now > at + REFUSAL_LIFE_MS) this.refusals.delete(key);
-    const batches = new Map<string, Action[]>();
+    const underway = [...this.running.values()].map(({ action }) => action);
+    const started = new Map<string, number>();
     let retryAt = Number.POSITIVE_INFINITY;
-    for (const action of actions) {
-      const until = this.backoffs.get(keyOfAction(action))?.until ?? 0;
+    for (const action of freeToStart(actions, underway)) {
+      const key = keyOfAction(action);
+      const budget = action.type === 'evict' ? action.budget : undefined;
+      const until = Math.max(this.backoffs.get(key)?.until ?? 0, budget ? this.turns.nextFor(budget) : 0);
+      const inLane = started.get(action.lane) ?? 0;
       if (until > now) retryAt = Math.min(retryAt, until);
-      else if (this.admit(action, batches.get(action.lane)?.length ?? 0)) append(batches, action.lane, action);
-    }
-    for (const [lane, batch] of batches) {
-      const done = Promise.all(batch.map((action) => this.run(action))).finally(() => {
-        this.lanes.delete(lane);
-        this.busyAt = Date.now();
-        this.onChange();
-      });
-      this.lanes.set(lane, { actions: batch, done });
+      if (until > now || this.running.size >= MOST_IN_FLIGHT || inLane >= MOST_PER_LANE) continue;
+      started.set(action.lane, inLane + 1);
+      this.running.set(key, { action, done: this.run(action, key) });
+      if (action.type === 'evict' && budget) void this.turns.take(budget, action.object, now);
     }
     return retryAt;
   }
 
-  private admit(action: Action, inLane: number): boolean {
-    const budget = action.type === 'evict' ? action.budget : undefined;
-    if (this.lanes.has(action.lane) || this.inFlight >= MOST_IN_FLIGHT || inLane >= MOST_PER_LANE) return false;
-    if (budget && this.charged.has(budget)) return false;
-    if (budget) this.charged.add(budget);
-    this.inFlight++;
-    return true;
-  }
-
-  private async run(action: Action): Promise<void> {
-    const key = keyOfAction(action);
+  private async run(action: Action, key: string): Promise<void> {
     try {
       await this.write(action);
       this.refusals.delete(key);
@@ -103,8 +91,9 @@ export class Executor implements Memory {
     } catch (error) {
       this.noteFailure(action, key, error);
     }
-    if (action.type === 'evict' && action.budget) this.charged.delete(action.budget);
-    this.inFlight--;
+    this.running.delete(key);
+    this.busyAt = Date.now();
+    this.onChange();
   }
 
   private async write(action: Action): Promise<void> {
@@ -122,7 +111,6 @@ export class Executor implements Memory {
       this.removed.set(action.object.metadata.uid, kube.now() + TRUST_MS);
     if (action.type === 'tune') this.written.add(action.object.metadata.uid);
     if (action.type === 'lift-guard') mirror.forget('PodDisruptionBudget', action.object.metadata.uid);
-    if (action.type === 'evict' && action.budget) await this.budgetSettled(action.budget, action.object.metadata);
     if (!written) return;
     const { kind, object, partial } = written;
     if (!partial) return mirror.put(kind, object);
@@ -130,17 +118,6 @@ export class Executor implements Memory {
       () => versionOf(mirror.inventory.find(kind, object.metadata.uid) ?? object) >= versionOf(object),
       CATCH_UP_MS,
     );
-  }
-
-  /** The disruption controller rewrites the budget after each eviction, and the next one would collide with that. */
-  private budgetSettled(uid: string, pod: { name: string; uid: string }): Promise<void> {
-    const { inventory } = this.mirror;
-    const isSettled = (): boolean => {
-      const evicted = inventory.find('Pod', pod.uid);
-      const isSeen = !evicted || evicted.metadata.deletionTimestamp !== undefined;
-      return isSeen && !inventory.find('PodDisruptionBudget', uid)?.status?.disruptedPods?.[pod.name];
-    };
-    return this.mirror.until(isSettled, BUDGET_SETTLE_MS);
   }
 
   private noteFailure(action: Action, key: string, error: unknown): void {

@@ -80,6 +80,7 @@ export class Recorder {
     const { kube, records } = this.engine;
     const { status } = draft;
     draft.isDirty = false;
+    draft.writtenAt = Date.now();
     try {
       if (mayHaveLatecomer(status) && (await this.hasLatecomer(id))) return this.reopen(draft);
       const map = this.mirror.inventory.named('ConfigMap', HOME_NAMESPACE, id);
@@ -92,11 +93,10 @@ export class Recorder {
         textOf({ ...stored, status: { ...status, seenAt: stored.status.seenAt } }) === map.data?.[RECORD_KEY];
       if (!isUnchanged || stamp)
         this.mirror.put('ConfigMap', await records.save({ ...stored, status: { ...status, seenAt: kube.now() } }, map));
-      draft.writtenAt = Date.now();
       if (isOver(status) && draft.status === status) this.discard(id);
       if (isOver(status)) this.onChange();
     } catch (error) {
-      draft.isDirty = true;
+      Object.assign(draft, { isDirty: true, writtenAt: 0 });
       if (hasStatus(error, 400, 403, 413, 422)) this.failure = error;
       this.onChange();
     }

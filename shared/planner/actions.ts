@@ -31,7 +31,7 @@ export type Write =
   | { type: 'set-guard'; guard: Guard; object?: Budget }
   | { type: 'lift-guard'; object: Budget };
 
-/** While a lane's writes are under way, its next ones wait: they were planned from a state that is about to change. */
+/** A lane is the writes to one workload or node. */
 export type Action = Write & { lane: string };
 
 export function keyOf(type: Write['type'], uid: string): string {
@@ -41,4 +41,20 @@ export function keyOf(type: Write['type'], uid: string): string {
 export function keyOfAction(write: Write): string {
   if ('surge' in write) return keyOf(write.type, write.surge.workload.uid);
   return keyOf(write.type, write.type === 'set-guard' ? write.guard.owner.uid : write.object.metadata.uid);
+}
+
+/**
+ * While a lane's writes are under way its next ones wait, since they were planned from a state that is about to change.
+ * Evictions may join evictions that the plan still asks for: it has then found that the workload can spare them all.
+ */
+export function freeToStart(planned: Action[], underway: Action[]): Action[] {
+  const asked = new Set(planned.map(keyOfAction));
+  const begun = new Set(underway.map(keyOfAction));
+  const busy = new Set(underway.map(({ lane }) => lane));
+  const closed = new Set(
+    underway.filter((action) => action.type !== 'evict' || !asked.has(keyOfAction(action))).map(({ lane }) => lane),
+  );
+  return planned.filter(
+    (action) => !begun.has(keyOfAction(action)) && !(action.type === 'evict' ? closed : busy).has(action.lane),
+  );
 }
