@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { InputError, messageOf } from '../shared/contract/errors.js';
 import { parsePolicy } from '../shared/policy/parse.js';
-import type { Policy } from '../shared/policy/policy.js';
+import type { PolicyFile } from '../shared/workflows/request.js';
 
 /** Above every format's own limit, so that a wrong path such as /dev/zero ends quickly. */
 const MAX_BYTES = 8 * 1024 * 1024;
@@ -33,6 +33,6 @@ export async function parseFile<T>(path: string, parse: (text: string) => T): Pr
 }
 
 /** The file of `--config`, if one was given. */
-export async function readConfig(path: string | undefined): Promise<{ text: string; value: Policy } | undefined> {
+export async function readConfig(path: string | undefined): Promise<PolicyFile | undefined> {
   return path === undefined ? undefined : parseFile(path, parsePolicy);
 }

@@ -6,7 +6,7 @@ import type { Taken } from '../shared/engine/intake.js';
 import type { NodeSignal, Signal } from '../shared/notices/signal.js';
 import { instanceIdOf } from '../shared/objects/nodes.js';
 import type { Node } from '../shared/objects/types.js';
-import { nodeMode } from '../shared/policy/scope.js';
+import { nodeInScope } from '../shared/policy/scope.js';
 import { workflowIdOf } from '../shared/workflows/request.js';
 import { afterSignal } from '../shared/workflows/signals.js';
 import type { Session } from './connection.js';
@@ -39,8 +39,7 @@ async function awaitIntake(
   signal: NodeSignal,
   node: Node,
 ): Promise<Taken> {
-  if (nodeMode(policy, node.metadata.labels) === 'ignore')
-    return { ignored: `the node ${node.metadata.name} is outside the policy's scope` };
+  if (!nodeInScope(policy, node)) return { ignored: `the node ${node.metadata.name} is outside the policy's scope` };
   if ('inService' in signal && !signal.inService) return { ignored: `${signal.instanceId} is in a warm pool` };
   for (const limit = Date.now() + INTAKE_LIMIT_MS; Date.now() < limit; await sleep(POLL_MS)) {
     const workflow = await records.get(workflowIdOf(node.metadata.uid));

@@ -1,8 +1,9 @@
 import { changeAndWake } from '../../shared/engine/chain.js';
+import { isCordonedByUs } from '../../shared/objects/nodes.js';
 import { plural } from '../../shared/reasons/verdict.js';
 import type { Workflow } from '../../shared/workflows/record.js';
 import { aborted } from '../../shared/workflows/request.js';
-import { stateOf } from '../../shared/workflows/state.js';
+import { hasEnded, stateOf } from '../../shared/workflows/state.js';
 import { nameOf } from '../../shared/workloads/group.js';
 import { openSession, type Session, signature } from '../connection.js';
 import { Driver } from '../driver.js';
@@ -38,15 +39,18 @@ export async function run(
 }
 
 /** What an abort cannot take back, or must not. */
-async function remainsOf({ kube }: Session, { node, status, request }: Workflow): Promise<string[]> {
+async function remainsOf({ kube }: Session, workflow: Workflow): Promise<string[]> {
+  const { node, status, request } = workflow;
+  const isUndone = hasEnded(workflow) && status.state !== 'stuck';
   const present = await kube.get('Node', { name: node.name });
-  const isCordoned = present?.metadata.uid === node.uid && present.spec.unschedulable;
+  const cordoned = present?.metadata.uid === node.uid && present.spec.unschedulable ? present : undefined;
+  const cause =
+    cordoned && isCordonedByUs(cordoned) ? 'presurge could not lift its cordon' : "the cordon is not presurge's";
   const isDoomed = request.notices.some(({ trigger, deadline = 0 }) => trigger !== 'manual' && deadline > kube.now());
   const moved = status.moves.filter(({ pods, left }) => pods > left);
   return [
-    ...(isCordoned
-      ? [`${node.name} stays cordoned, because the cordon is not presurge's. \`kubectl uncordon\` lifts it.`]
-      : []),
+    ...(isUndone ? [] : ['The undo is unfinished, so surges or guards may still stand. Run the abort again.']),
+    ...(cordoned ? [`${node.name} stays cordoned, because ${cause}. \`kubectl uncordon\` lifts it.`] : []),
     ...(isDoomed ? ['AWS will still take the machine away, with whatever runs on it.'] : []),
     ...moved.map((move) => `${nameOf(move)}: ${plural(move.pods - move.left, 'pod')} had already moved.`),
   ];

@@ -4,7 +4,7 @@ import { changeRecord, wake } from '../../shared/engine/chain.js';
 import type { Node } from '../../shared/objects/types.js';
 import type { Notice } from '../../shared/workflows/notice.js';
 import type { Workflow } from '../../shared/workflows/record.js';
-import { joined, newWorkflow, workflowIdOf } from '../../shared/workflows/request.js';
+import { joined, newWorkflow, underPolicyFile, workflowIdOf } from '../../shared/workflows/request.js';
 import { connect, inOrder, openSession, signature } from '../connection.js';
 import { Driver } from '../driver.js';
 import { EXIT } from '../exit.js';
@@ -38,7 +38,8 @@ export async function run(names: string[], options: Options): Promise<number> {
   const notice = noticeFor(options, kube.now());
   const request = (node: Node, before: Workflow | undefined): Workflow => {
     const workflow = joined(before ?? newWorkflow(node, notice.at), node, notice, notice.at, by);
-    return { ...workflow, request: { ...workflow.request, byHand: true, policy: config?.text } };
+    const byHand = { ...workflow, request: { ...workflow.request, byHand: true } };
+    return underPolicyFile(byHand, before, node, config, notice.at);
   };
   const opened = await pLimit(16).map(nodes, (node) =>
     changeRecord(driver.engine, workflowIdOf(node.metadata.uid), (before) => request(node, before)),

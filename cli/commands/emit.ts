@@ -3,6 +3,7 @@ import { sceneOf, type Taken, takeEvent } from '../../shared/engine/intake.js';
 import { parseEvent } from '../../shared/notices/parse.js';
 import type { NodegroupUpdate, Signal } from '../../shared/notices/signal.js';
 import type { Workflow } from '../../shared/workflows/record.js';
+import type { PolicyFile } from '../../shared/workflows/request.js';
 import { isOpen } from '../../shared/workflows/state.js';
 import { openSession } from '../connection.js';
 import { Driver } from '../driver.js';
@@ -40,11 +41,7 @@ export async function run([path = '']: string[], options: Options): Promise<numb
   return conclude(session, await follow(session, driver, workflows, { isOver }));
 }
 
-async function takeHere(
-  driver: Driver,
-  text: string,
-  config: Awaited<ReturnType<typeof readConfig>>,
-): Promise<Taken[]> {
+async function takeHere(driver: Driver, text: string, config: PolicyFile | undefined): Promise<Taken[]> {
   const scene = await sceneOf(driver.engine)();
   return takeEvent(driver.engine, text, async () => ({ ...scene, config }));
 }

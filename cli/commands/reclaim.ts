@@ -38,10 +38,7 @@ export async function run(_: string[], options: Options): Promise<number> {
   if (isOnlyListed || options.output === 'text') print(options, listing, (width) => renderSelection(listing, width));
   if (isOnlyListed) return EXIT.done;
   const [session, by] = await Promise.all([openSession(options, connection), signature(kube, options.reason)]);
-  if (!(await confirm(`Drain ${plural(chosen.length, 'node')}?`, options))) {
-    note('Nothing was changed.');
-    return EXIT.done;
-  }
+  if (!(await confirm(`Drain ${plural(chosen.length, 'node')}?`, options))) return EXIT.done;
   // The question may have stood for long.
   const listed = chosen.map(({ node }) => node);
   const taken = options.yes ? listed : await stillReclaimable(session, listed);

@@ -13,7 +13,7 @@ import { interruption } from '../interrupt.js';
 import { findWorkflow, lastActivityOf } from '../targets.js';
 import type { CommonOptions, StackOptions } from '../usage/command.js';
 import { LiveView } from '../views/live.js';
-import { note, print } from '../views/output.js';
+import { jsonOf, note, print, widthOf } from '../views/output.js';
 import { printable } from '../views/printable.js';
 import { historyOf, iso, summaryOf, type Viewpoint } from '../views/summary.js';
 import { clock, colors, wrapped } from '../views/text.js';
@@ -32,8 +32,9 @@ export async function run([id]: string[], options: Options): Promise<number> {
   try {
     const connection = connect(options);
     const chosen = id === undefined ? undefined : await findWorkflow(connection, id);
-    if (options.watch) return await watch(connection, chosen, options);
-    return await show(connection, chosen, deadLetters, options);
+    if (!options.watch) return await show(connection, chosen, deadLetters, options);
+    if (deadLetters) for (const line of renderLetters(deadLetters, widthOf(process.stderr))) note(line);
+    return await watch(connection, chosen, options);
   } catch (error) {
     // The dead letters may be all that there is to go on.
     if (deadLetters)
@@ -57,9 +58,11 @@ async function show(
   const workflows = chosen ? [chosen] : shown(stored?.workflows ?? [], options);
   const summaries = workflows.map((workflow) => summaryOf(workflow, view));
   const history = chosen && historyOf(chosen).map(({ at, ...entry }) => ({ time: iso(at), ...entry }));
-  const { pausedBy, policyError } = controls;
+  const { pausedBy, resumedBy, resumedAt, policyError } = controls;
+  const resumed =
+    pausedBy === undefined && resumedBy !== undefined ? { by: resumedBy, time: iso(resumedAt) } : undefined;
   for (const problem of stored?.unreadable ?? []) note(`warning: ${problem}`);
-  print(options, { pausedBy, policyError, workflows: summaries, history, deadLetters }, (width) => [
+  print(options, { pausedBy, resumed, policyError, workflows: summaries, history, deadLetters }, (width) => [
     ...renderHolds(controls, width),
     ...(chosen ? [] : [tallyOf(stored?.workflows ?? [], view), '']),
     ...renderWorkflows(workflows, view, width),
@@ -95,11 +98,12 @@ async function watch({ kube }: Connection, chosen: Workflow | undefined, options
   }
   const workflows = shown(board.workflows, options);
   if (options.output !== 'json') print(options, undefined, (width) => renderWorkflows(workflows, view, width));
-  return exitCodeFor(workflows, view);
+  if (chosen && workflows.some(isOpen)) return EXIT.interrupted;
+  return chosen && workflows.some((each) => stateOf(each) === 'aborted') ? EXIT.stuck : exitCodeFor(workflows, view);
 }
 
 function printChange(told: Map<string, string>, workflow: Workflow, view: Viewpoint): void {
-  const line = JSON.stringify(summaryOf(workflow, view));
+  const line = jsonOf(summaryOf(workflow, view));
   if (told.get(workflow.id) !== line) process.stdout.write(`${line}\n`);
   told.set(workflow.id, line);
 }

@@ -5,6 +5,7 @@ import { announceUpgrade, followUpdate, nodesOf, upgradeOf } from '../../shared/
 import { audit } from '../../shared/inspection/audit.js';
 import { MINUTE } from '../../shared/objects/durations.js';
 import type { Node } from '../../shared/objects/types.js';
+import { isObserved } from '../../shared/policy/scope.js';
 import { plural } from '../../shared/reasons/verdict.js';
 import type { Workflow } from '../../shared/workflows/record.js';
 import { isOpen } from '../../shared/workflows/state.js';
@@ -65,6 +66,13 @@ async function start(
   const { cluster, nodegroup, scene, nodes } = group;
   const { engine } = driver;
   if (scene.controls.policyError) throw new InputError(scene.controls.policyError);
+  const observed = nodes.find((node) => isObserved(node, scene.controls.policy));
+  if (observed) {
+    throw new InputError(
+      `${observed.metadata.name} is in observe mode, so the update would run with no guards. ` +
+        'Set the policy to enforce, or start the update in EKS for presurge to observe.',
+    );
+  }
   if (!options.skipAudit && !(await passesAudit(session, nodes))) return EXIT.stuck;
   note(`Setting guards on ${nodes.length} nodes.`);
   const upgrade = await upgradeOf(engine, cluster, scene, nodegroup);

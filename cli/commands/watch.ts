@@ -13,7 +13,7 @@ import { Driver } from '../driver.js';
 import { EXIT } from '../exit.js';
 import { interruption } from '../interrupt.js';
 import type { CommonOptions } from '../usage/command.js';
-import { note } from '../views/output.js';
+import { jsonOf, note } from '../views/output.js';
 import { renderEntry } from '../views/workflows.js';
 
 /** A change to a node starts a sweep at once. This is for what only time changes. */
@@ -64,7 +64,7 @@ function logTo({ output }: CommonOptions): Telemetry['log'] {
     } = fields as Partial<Entry> & { node?: string; workload?: string };
     const json = { time: new Date().toISOString(), level, message: text, ...fields };
     process.stdout.write(
-      `${output === 'json' ? JSON.stringify(json) : renderEntry({ at: Date.now(), text, subject, stage }, node)}\n`,
+      `${output === 'json' ? jsonOf(json) : renderEntry({ at: Date.now(), text, subject, stage }, node)}\n`,
     );
   };
 }

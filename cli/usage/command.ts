@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../../shared/contract/errors.js';
-import { parseDuration } from '../../shared/objects/durations.js';
+import { LONGEST_DURATION, parseDuration } from '../../shared/objects/durations.js';
 
 /** What every command takes. */
 export interface CommonOptions {
@@ -57,9 +57,9 @@ export function withConfig(declared: Command): Command {
 export function duration(text: string): number {
   try {
     const milliseconds = parseDuration(text);
-    if (milliseconds > 0) return milliseconds;
+    if (milliseconds > 0 && milliseconds <= LONGEST_DURATION) return milliseconds;
   } catch (error) {
     throw new InvalidArgumentError(messageOf(error));
   }
-  throw new InvalidArgumentError('It must be longer than zero.');
+  throw new InvalidArgumentError('It must be longer than zero, and 365d at most.');
 }

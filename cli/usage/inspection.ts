@@ -10,6 +10,7 @@ export function addInspection(program: Command): void {
       load: () => import('../commands/plan.js'),
     })
       .option('-l, --selector <labels>', 'plan for the nodes with these labels, all leaving at once')
+      .option('--timeout <duration>', 'as if the drain had this long (default: 15m, by policy)', duration)
       .option('--deadline <duration>', 'as if the machines would be gone after this long', duration)
       .option('--force', 'as if bare pods, running Jobs and pods marked do-not-disrupt could be evicted')
       .option('--strict', 'exit with 3 for a gap too'),

@@ -17,14 +17,14 @@ export function print(
   data: unknown,
   render: (width: number) => string[],
 ): void {
-  const lines = output === 'json' ? [jsonOf(data)] : render(widthOf(process.stdout));
+  const lines = output === 'json' ? [jsonOf(data, 2)] : render(widthOf(process.stdout));
   if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
 }
 
 /** JSON escapes only the first 32 control characters, and some terminals obey the others too. */
-function jsonOf(data: unknown): string {
+export function jsonOf(data: unknown, indent = 0): string {
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(data, undefined, 2).replace(/[^\n -~]/g, (each) =>
+  return JSON.stringify(data, undefined, indent).replace(/[^\n -~]/g, (each) =>
     printable(each) === each ? each : escaped(each),
   );
 }

@@ -2,7 +2,7 @@ import { allowedNow } from '../budgets/arithmetic.js';
 import { Mirror } from '../kube/mirror.js';
 import { staysOnNode } from '../objects/pods.js';
 import type { Node } from '../objects/types.js';
-import { nodeMode } from '../policy/scope.js';
+import { nodeInScope } from '../policy/scope.js';
 import type { Workflow } from '../workflows/record.js';
 import { isDraining, workflowIdOf } from '../workflows/request.js';
 import { withNotice } from '../workflows/upkeep.js';
@@ -27,7 +27,7 @@ export async function sweepDrift(engine: Engine, { nodes, controls }: Scene, wor
       drifted.has(spec.providerID) &&
       !taken.has(metadata.uid) &&
       metadata.annotations?.[DO_NOT_DISRUPT] !== 'true' &&
-      nodeMode(controls.policy, metadata.labels) !== 'ignore',
+      nodeInScope(controls.policy, { metadata }),
   );
   for (const node of await pinnedAmong(engine, candidates)) {
     const notice = { key: 'drift', trigger: 'drift', response: 'drain' } as const;

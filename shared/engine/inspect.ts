@@ -19,7 +19,7 @@ export async function inspect(kube: Kube, config?: Policy): Promise<Picture> {
     ...{ inventory, workflows, surges, policyError, pausedBy },
     now: kube.now(),
     forecast: new Forecast(clusterIn(inventory)),
-    // The cluster's `observe` is the kill switch, so a file cannot override it.
-    policy: config ? { ...config, mode: policy.mode === 'observe' ? 'observe' : config.mode } : policy,
+    policy: config ?? policy,
+    clusterPolicy: policy,
   };
 }

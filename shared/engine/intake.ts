@@ -7,13 +7,12 @@ import { MINUTE } from '../objects/durations.js';
 import { instanceIdOf } from '../objects/nodes.js';
 import type { Node } from '../objects/types.js';
 import { marksOn } from '../planner/marks.js';
-import type { Policy } from '../policy/policy.js';
-import { nodeMode } from '../policy/scope.js';
+import { isObserved, nodeInScope } from '../policy/scope.js';
 import { type Controls, loadControls } from '../store/controls.js';
 import { intentOf } from '../workflows/intent.js';
 import { ENVELOPE, type PendingHook } from '../workflows/message.js';
 import type { Workflow } from '../workflows/record.js';
-import { workflowIdOf } from '../workflows/request.js';
+import { type PolicyFile, underPolicyFile, workflowIdOf } from '../workflows/request.js';
 import { afterSignal, type HookLimits } from '../workflows/signals.js';
 import { isOpen } from '../workflows/state.js';
 import { changeRecord, wake } from './chain.js';
@@ -25,8 +24,7 @@ import { followUpdate } from './upgrades.js';
 export interface Scene {
   nodes: readonly Node[];
   controls: Controls;
-  /** A policy file that the workflows are to use in place of the cluster's. */
-  config?: { text: string; value: Policy };
+  config?: PolicyFile;
 }
 
 /** What came of a signal: the workflows that answer it, or why none does. */
@@ -134,20 +132,19 @@ async function takeNodeSignal(
   const node = nodes.find((each) => instanceIdOf(each) === signal.instanceId);
   if (!node) return { ignored: `${signal.instanceId} is not a node of this cluster` };
   if ('inService' in signal && !signal.inService) return { ignored: `${signal.instanceId} is in a warm pool` };
-  const mode = nodeMode(policy, node.metadata.labels);
-  if (mode === 'ignore') return { ignored: `the node ${node.metadata.name} is outside the policy's scope` };
+  if (!nodeInScope(policy, node)) return { ignored: `the node ${node.metadata.name} is outside the policy's scope` };
   let ignored = '';
   const workflow = await changeRecord(engine, workflowIdOf(node.metadata.uid), (before) => {
     const after = afterSignal(before, { signal, node, policy, limits, now: engine.kube.now() });
     ignored = typeof after === 'string' ? after : '';
     if (typeof after === 'string' || after === before) return before;
-    return config ? { ...after, request: { ...after.request, policy: config.text } } : after;
+    return underPolicyFile(after, before, node, config, engine.kube.now());
   });
   if (!workflow || ignored) return { ignored: `${signal.kind} for ${node.metadata.name}: ${ignored}` };
   engine.telemetry.log('info', `Took a ${signal.kind} notice.`, { workflow: workflow.id, node: node.metadata.name });
   // A repeated event is queued again, in case it comes because the first one's message could not be sent.
   const isDue = isOpen(workflow) || limits !== undefined;
-  const isEnforced = mode === 'enforce' && nodeMode(controls.policy, node.metadata.labels) !== 'observe';
+  const isEnforced = !isObserved(node, policy, controls.policy);
   await Promise.all([isEnforced && cordonAtOnce(engine, workflow, node), isDue && wake(engine, [workflow])]);
   return { workflows: [workflow] };
 }

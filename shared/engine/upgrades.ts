@@ -4,7 +4,7 @@ import type { NodegroupUpdate } from '../notices/signal.js';
 import { resolveAmount } from '../objects/amounts.js';
 import { instanceIdOf, NODEGROUP_LABEL } from '../objects/nodes.js';
 import type { Node } from '../objects/types.js';
-import { nodeMode } from '../policy/scope.js';
+import { nodeInScope } from '../policy/scope.js';
 import { type Notice, stands, type Upgrade } from '../workflows/notice.js';
 import type { Workflow } from '../workflows/record.js';
 import { withdrawn, workflowIdOf } from '../workflows/request.js';
@@ -105,7 +105,7 @@ export function announceUpgrade(
   const key = `upgrade:${upgrade.updateId ?? `pending-${now}`}${upgrade.isNew ? ':new' : ''}`;
   const notice = { key, trigger: 'upgrade', response: upgrade.isNew ? 'assist' : 'drain', upgrade, expiresAt } as const;
   const isOutdated = (other: Notice): boolean => other.trigger === 'upgrade' && other.key !== key;
-  const inScope = nodes.filter(({ metadata }) => nodeMode(scene.controls.policy, metadata.labels) !== 'ignore');
+  const inScope = nodes.filter((node) => nodeInScope(scene.controls.policy, node));
   return changeAll(
     engine,
     inScope.map((node) => [

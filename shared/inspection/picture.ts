@@ -12,7 +12,9 @@ export interface Picture extends Brakes {
   /** Holds every object of the `PICTURED_KINDS`. */
   inventory: Inventory;
   forecast: Forecast;
+  /** A file's, if one was given. */
   policy: Policy;
+  clusterPolicy: Policy;
   /** Finished ones too. */
   workflows: readonly Workflow[];
   surges: readonly Surge[];

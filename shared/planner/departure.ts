@@ -2,7 +2,7 @@ import { isNodeReady } from '../objects/nodes.js';
 import { graceSecondsOf, isHandedOver, staysOnNode } from '../objects/pods.js';
 import type { Node, Pod } from '../objects/types.js';
 import type { Policy } from '../policy/policy.js';
-import { nodeMode } from '../policy/scope.js';
+import { isObserved } from '../policy/scope.js';
 import { type Verdict, verdict } from '../reasons/verdict.js';
 import { type Intent, intentOf } from '../workflows/intent.js';
 import { isActive, isVoid, nextChange, VOID_AFTER_MS } from '../workflows/notice.js';
@@ -68,9 +68,9 @@ export function departureOf(pass: Pass, workflow: Workflow): Departure | undefin
     isDead: isGone || isSilent,
     mode: status.state === 'running' ? 'moving' : 'held',
   };
-  const isObserved = node !== undefined && isObserving(pass, policy, node);
-  if (isObserved && intent && status.state !== 'running') return { ...departure, mode: 'observing' };
-  const ending = status.ending ?? endingOf(pass, departure, isObserved);
+  const isHandsOff = node !== undefined && isObserved(node, policy, pass.snapshot.policyFor());
+  if (isHandsOff && intent && status.state !== 'running') return { ...departure, mode: 'observing' };
+  const ending = status.ending ?? endingOf(pass, departure, isHandsOff);
   return ending ? { ...departure, mode: 'undoing', status: { ...status, ending } } : departure;
 }
 
@@ -103,11 +103,6 @@ export function byUrgency(a: Departure, b: Departure): number {
     (a.status.startedAt ?? last) - (b.status.startedAt ?? last) ||
     (a.workflow.id < b.workflow.id ? -1 : 1)
   );
-}
-
-/** The cluster's `observe` is the kill switch, so a policy file cannot override it. */
-function isObserving(pass: Pass, policy: Policy, { metadata }: Node): boolean {
-  return [policy, pass.snapshot.policyFor()].some((each) => nodeMode(each, metadata.labels) === 'observe');
 }
 
 /** A new request voids a decided outcome, and after an end it starts a new run, planned afresh. */
@@ -160,14 +155,14 @@ function timeoutOf(
 }
 
 /** Ends that come from outside. Those that follow from the pods' fates are decided after them. */
-function endingOf(pass: Pass, departure: Departure, isObserved: boolean): Ending | undefined {
+function endingOf(pass: Pass, departure: Departure, isHandsOff: boolean): Ending | undefined {
   const { workflow, status, intent, node } = departure;
   const { abortedBy } = workflow.request;
   const ending = (state: Ending['state'], why: Verdict): Ending => ({ state, verdict: why, at: pass.now });
   if (abortedBy) return ending('aborted', verdict('aborted', `Aborted by ${abortedBy}.`));
   if (!intent && status.state === 'aborted') return ending('aborted', status.verdict);
   if (!intent) return ending('done', verdict('released'));
-  if (isObserved) return ending('aborted', verdict('observed'));
+  if (isHandsOff) return ending('aborted', verdict('observed'));
   if (node && status.cordoned && !isUrgent(departure) && wasUncordonedByHand(node)) {
     return ending('aborted', verdict('aborted', 'Someone uncordoned the node.'));
   }

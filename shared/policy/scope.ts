@@ -1,10 +1,15 @@
 import { matches } from '../objects/selectors.js';
-import type { Labels } from '../objects/types.js';
+import type { Node } from '../objects/types.js';
 import type { Policy } from './policy.js';
 
-export function nodeMode({ mode, scope }: Policy, labels: Labels | undefined): 'enforce' | 'observe' | 'ignore' {
-  if (scope.nodes && !matches(scope.nodes, labels)) return 'ignore';
-  return matches(scope.observeNodes, labels) ? 'observe' : mode;
+/** Whether presurge answers signals about the node. A person may drain any node. */
+export function nodeInScope({ scope }: Policy, node: Pick<Node, 'metadata'>): boolean {
+  return !scope.nodes || matches(scope.nodes, node.metadata.labels);
+}
+
+/** Give the cluster's policy beside any file's: its `observe` is the kill switch, and holds outside its scope too. */
+export function isObserved(node: Pick<Node, 'metadata'>, ...policies: Policy[]): boolean {
+  return policies.some(({ mode, scope }) => mode === 'observe' || matches(scope.observeNodes, node.metadata.labels));
 }
 
 export function namespaceInScope({ scope }: Policy, namespace: string): boolean {

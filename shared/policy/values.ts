@@ -1,7 +1,7 @@
 /** The kinds of single value in a policy. The schema and the annotations read them alike, from text. */
 import { InputError } from '../contract/errors.js';
 import { parseAmount } from '../objects/amounts.js';
-import { DAY, formatDuration, parseDuration, SECOND } from '../objects/durations.js';
+import { formatDuration, LONGEST_DURATION, parseDuration, SECOND } from '../objects/durations.js';
 import { quote } from '../objects/quote.js';
 import { checkLabelKey, checkLabelValue } from '../objects/selectors.js';
 import type { Amount, MaintenanceWindow, MethodChoice, WorkloadSettings } from './policy.js';
@@ -42,7 +42,7 @@ export function count(least: number): Kind<number> {
   };
 }
 
-export function duration(shortest: number, longest: number = 365 * DAY): Kind<number> {
+export function duration(shortest: number, longest: number = LONGEST_DURATION): Kind<number> {
   return {
     json: { type: ['string', 'integer'], maximum: 0, pattern: '^(0|([0-9.]+(ms|s|m|h|d) ?)+)$' },
     write: formatDuration,

@@ -2,7 +2,7 @@
 import type { Picture } from '../inspection/picture.js';
 import { resolveAmount } from '../objects/amounts.js';
 import type { Node } from '../objects/types.js';
-import { nodeMode } from '../policy/scope.js';
+import { isObserved, nodeInScope } from '../policy/scope.js';
 import { isOpen as isWindowOpen } from '../policy/window.js';
 import { type Verdict, verdict } from '../reasons/verdict.js';
 import { isActive } from '../workflows/notice.js';
@@ -35,9 +35,8 @@ export function allowanceOf(situation: Situation, nodes: readonly Node[]): { roo
 
 /** Why this node is not to be taken, whatever runs on it. */
 export function barOn({ now, policy }: Situation, node: Node, workflow: Workflow | undefined): Verdict | undefined {
-  const mode = nodeMode(policy, node.metadata.labels);
-  if (mode === 'ignore') return verdict('out-of-scope');
-  if (mode === 'observe') return verdict('observed', 'The node is in observe mode.');
+  if (!nodeInScope(policy, node)) return verdict('out-of-scope');
+  if (isObserved(node, policy)) return verdict('observed', 'The node is in observe mode.');
   if (!isInService(node) || isSpokenFor(node, workflow, now)) return verdict('out-of-service');
   const until = workflow ? cooldownEndOf(workflow, policy) : 0;
   if (now >= until) return pinOn(node);

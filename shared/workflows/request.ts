@@ -1,15 +1,24 @@
 /** Changes to a workflow's request. Each returns the workflow itself when it changes nothing. */
+import { InputError } from '../contract/errors.js';
 import { instanceIdOf } from '../objects/nodes.js';
 import type { Node } from '../objects/types.js';
+import type { Policy } from '../policy/policy.js';
+import { isObserved } from '../policy/scope.js';
 import { verdict } from '../reasons/verdict.js';
 import { isActive, type Notice, stands, type Trigger } from './notice.js';
 import { type Request, type Workflow, withEntries } from './record.js';
-import { hasEnded } from './state.js';
+import { hasEnded, stateOf } from './state.js';
 import { FORMAT_VERSION } from './stored.js';
 
 /** Withdrawn notices are kept, so that a late copy is known for one. */
 const MAX_NOTICES = 40;
 const RENEWABLE: Trigger[] = ['manual', 'rebalance', 'health', 'instance-down', 'reclaim'];
+
+/** A policy that a workflow uses in place of the cluster's. */
+export interface PolicyFile {
+  text: string;
+  value: Policy;
+}
 
 /** One workflow per node, for as long as that very Node exists. */
 export function workflowIdOf(nodeUid: string): string {
@@ -54,8 +63,28 @@ export function joined(workflow: Workflow, node: Node, notice: Notice, now: numb
   if (known && !supersedes(notice, known, now)) return workflow;
   const others = base.request.notices.filter(({ key }) => key !== notice.key);
   const text = `${notice.trigger} notice${notice.withdrawnAt ? ' withdrawn' : ''}${by ? ` by ${by}` : ''}`;
-  const fresh = hasEnded(workflow) ? { byHand: undefined, policy: undefined, capacityRetries: 0 } : {};
-  return revised(base, { ...fresh, notices: bounded([...others, notice], now) }, text, now);
+  const fresh = hasEnded(workflow) ? { byHand: undefined, capacityRetries: 0 } : {};
+  // A policy file was meant for the request that brought it, and must not decide how a later notice is answered.
+  return revised(base, { ...fresh, policy: undefined, notices: bounded([...others, notice], now) }, text, now);
+}
+
+/** A file that only observes would call off whatever else stands for the node, a spot drain included. */
+export function underPolicyFile(
+  workflow: Workflow,
+  before: Workflow | undefined,
+  node: Node,
+  file: PolicyFile | undefined,
+  now: number,
+): Workflow {
+  if (!file) return workflow;
+  const isTaken = before && !wasOnlyObserved(before) && before.request.notices.some((notice) => stands(notice, now));
+  if (isTaken && isObserved(node, file.value)) {
+    throw new InputError(
+      `The policy file puts ${node.metadata.name} in observe mode, which would call off its workflow ${workflow.id}. ` +
+        'Use `presurge plan` to look, or `presurge abort` to call it off.',
+    );
+  }
+  return { ...workflow, request: { ...workflow.request, policy: file.text } };
 }
 
 export function withdrawn(
@@ -76,13 +105,21 @@ export function withdrawn(
 /** Withdraws every notice, which makes the engine undo its surges and take its marks off the node. */
 export function aborted(workflow: Workflow, by: string, now: number): Workflow {
   const next = withdrawn(workflow, () => true, `aborted by ${by}`, now, true);
-  return next === workflow ? workflow : { ...next, request: { ...next.request, abortedBy: by } };
+  if (next !== workflow) return { ...next, request: { ...next.request, abortedBy: by } };
+  // An earlier abort could not finish its undo.
+  return stateOf(workflow) === 'stuck' ? revised(workflow, { abortedBy: by }, `aborted by ${by}`, now) : workflow;
 }
 
-/** One that merely stalled keeps its place behind the brakes. */
+/** For a workflow whose node is back in service. */
+export function calledOff(workflow: Workflow, now: number): Workflow {
+  return withdrawn(workflow, (notice) => isActive(notice, now), 'someone uncordoned the node', now, true);
+}
+
+/** One that merely stalled keeps its place behind the brakes, and an unfinished abort stays an abort. */
 export function replayed(workflow: Workflow, by: string, now: number): Workflow {
-  const byHand = workflow.request.byHand || hasEnded(workflow);
-  return revised(workflow, { byHand, capacityRetries: 0 }, `replayed by ${by}`, now);
+  const { abortedBy, byHand } = workflow.request;
+  const change = { abortedBy, byHand: byHand || hasEnded(workflow), capacityRetries: 0 };
+  return revised(workflow, change, `replayed by ${by}`, now);
 }
 
 /** Notices about a stop or reboot that the node has now been through. Maintenance still to come is not among them. */

@@ -28,7 +28,7 @@ export function wakeTimeOf({ request, status }: Workflow): number | undefined {
  * do: they take no pods, and letting the next one go would close the whole cluster, node by node.
  */
 export function takesSlot({ request, status }: Workflow, now: number): boolean {
-  if (status.deadline !== undefined || status.nodeGone || request.byHand) return false;
+  if (status.deadline !== undefined || status.nodeGone || status.trigger === 'manual') return false;
   if (status.response !== 'drain' && status.response !== 'protect') return false;
   if (status.state === 'running' || status.state === 'stuck') return true;
   const held = request.notices.some((notice) => notice.trigger === 'rebalance' && isActive(notice, now));

@@ -4,11 +4,20 @@ import { bootIdOf, CORDON_FIELD, isCordonedByUs, isNodeReady } from '../objects/
 import { ownersOfField } from '../objects/owners.js';
 import type { Node } from '../objects/types.js';
 import type { Policy } from '../policy/policy.js';
-import { nodeMode } from '../policy/scope.js';
+import { nodeInScope } from '../policy/scope.js';
 import { isActive, type Notice } from './notice.js';
 import { LOST_AFTER_MS } from './pace.js';
 import type { Workflow } from './record.js';
-import { isBackInService, isDraining, isOvertaken, joined, newWorkflow, revised, withdrawn } from './request.js';
+import {
+  calledOff,
+  isBackInService,
+  isDraining,
+  isOvertaken,
+  joined,
+  newWorkflow,
+  revised,
+  withdrawn,
+} from './request.js';
 import { hasEnded, isOpen, wakeTimeOf } from './state.js';
 
 export interface Survey {
@@ -78,8 +87,7 @@ function afterNodeLeft(workflow: Workflow, now: number): Workflow {
 
 function cameBack(workflow: Workflow, node: Node, { readAt, now }: Survey): Workflow {
   if (!hasEnded(workflow) || (workflow.status.endedAt ?? 0) > readAt - SETTLE_MS) return workflow;
-  if (isBackInService(workflow, node))
-    return withdrawn(workflow, (notice) => isActive(notice, now), 'someone uncordoned the node', now, true);
+  if (isBackInService(workflow, node)) return calledOff(workflow, now);
   const cordonedAtBoot = node.metadata.annotations?.[CORDON_MARK];
   const hasRebooted = cordonedAtBoot !== undefined && cordonedAtBoot !== bootIdOf(node) && isNodeReady(node);
   return hasRebooted
@@ -89,7 +97,8 @@ function cameBack(workflow: Workflow, node: Node, { readAt, now }: Survey): Work
 
 function retriedOrWoken(workflow: Workflow, { policy, lastJoinedAt: joinedAt, now }: Survey): Workflow {
   if (isOpen(workflow)) return workflow;
-  if ((wakeTimeOf(workflow) ?? Number.POSITIVE_INFINITY) <= now) return revised(workflow, {}, 'a notice fell due', now);
+  if ((wakeTimeOf(workflow) ?? Number.POSITIVE_INFINITY) <= now)
+    return revised(workflow, { policy: undefined }, 'a notice fell due', now);
   const { status, request } = workflow;
   const lacksRoom =
     status.state === 'stuck' && status.moves.some(({ blocked, verdict }) => blocked && verdict.code === 'no-capacity');
@@ -104,7 +113,7 @@ function assisted(workflow: Workflow | undefined, node: Node, { policy, now }: S
   const isLifted = ({ response, key, upgrade }: Notice): boolean =>
     response === 'assist' && !upgrade && key !== mark?.key;
   const next = workflow && withdrawn(workflow, isLifted, "the other drainer's mark was lifted", now);
-  const isWanted = policy.signals.assist && nodeMode(policy, node.metadata.labels) !== 'ignore';
+  const isWanted = policy.signals.assist && nodeInScope(policy, node);
   if (!mark || !isWanted || (next && isDraining(next, now))) return next;
   return withNotice(next, node, { ...mark, response: 'assist' }, now);
 }
