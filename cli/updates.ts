@@ -7,6 +7,7 @@ import type { NodegroupUpdate } from '../shared/notices/signal.js';
 import { LIVE_RECORDS } from '../shared/store/layout.js';
 import type { Workflow } from '../shared/workflows/record.js';
 import { isOpen } from '../shared/workflows/state.js';
+import { withoutUpgrade } from '../shared/workflows/upkeep.js';
 import type { Session } from './connection.js';
 import { Driver } from './driver.js';
 import { EXIT } from './exit.js';
@@ -34,8 +35,9 @@ export async function followUpdateToEnd(
     isOver: (workflows) => result !== undefined && Date.now() > result.at + 500 && !workflows.some(isOpen),
   }).finally(() => polling.abort());
   await polled;
-  // With no engine behind them, guards would hold EKS up until it failed the update.
-  if (followed.isInterrupted && !followed.isRemote) {
+  // With nothing to follow the update, guards would hold EKS up until it failed the update.
+  const signals: readonly string[] = session.deployment?.signals ?? session.controls.signals?.split(',') ?? [];
+  if (followed.isInterrupted && !(followed.isRemote && signals.includes('upgrade'))) {
     note('Taking the guards away, since nothing would serve them. EKS carries on unprotected.');
     followed.workflows = await withdrawUpgrade(session, followed.workflows, 'the command was interrupted');
   }
@@ -49,7 +51,8 @@ export async function followUpdateToEnd(
 /** Undoes all that was done for an upgrade, and resolves when it is undone. */
 export async function withdrawUpgrade(session: Session, workflows: Workflow[], why: string): Promise<Workflow[]> {
   const driver = await Driver.start(session);
-  const withdrawn = await endUpgrade(driver.engine, await sceneOf(driver.engine)(), workflows, why);
+  const scene = await sceneOf(driver.engine)();
+  const withdrawn = await endUpgrade(driver.engine, scene, workflows, (each, _, now) => withoutUpgrade(each, why, now));
   return (await follow(session, driver, withdrawn)).workflows;
 }
 

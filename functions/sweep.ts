@@ -4,6 +4,7 @@ import type { Engine } from '../shared/engine/engine.js';
 import { sendDigest } from '../shared/engine/notifications.js';
 import { sweep } from '../shared/engine/sweep.js';
 import { missingPermissions } from '../shared/kube/permissions.js';
+import { TIDY } from '../shared/workflows/message.js';
 import { invoke } from './wiring.js';
 
 export function handler(event?: { check?: boolean }): Promise<SweepCheck | undefined> {
@@ -15,7 +16,8 @@ async function run(engine: Engine): Promise<undefined> {
   const channels = { topicArn: process.env[ENV.topic], webhookSecretArn: process.env[ENV.webhookSecret] };
   const isHeard = channels.topicArn ?? channels.webhookSecretArn;
   const digestedAt = isHeard ? await sendDigest(engine, channels, scene.controls.digestedAt) : undefined;
-  await engine.records.saveState({ sweptAt: engine.kube.now(), cluster: engine.cloud.cluster, digestedAt });
+  const { cluster, signals } = engine.cloud;
+  await engine.records.saveState({ sweptAt: engine.kube.now(), cluster, signals: signals.join(), digestedAt });
   // A sweep with a part that keeps failing must not keep the silent-sweep alarm quiet.
   if (failures.length > 0) throw new Fault(failures.join(' '));
   engine.telemetry.count(METRIC.sweeps);
@@ -23,9 +25,14 @@ async function run(engine: Engine): Promise<undefined> {
 }
 
 /** For `presurge doctor`: what the functions' own identity finds, from their own network. */
-function check({ kube }: Engine): Promise<SweepCheck> {
-  return missingPermissions(kube).then(
-    (missing) => ({ missing }),
-    (error: unknown) => ({ error: messageOf(error) }),
-  );
+async function check({ kube, queue }: Engine): Promise<SweepCheck> {
+  const [found, queueError] = await Promise.all([
+    missingPermissions(kube).then(
+      (missing) => ({ missing }),
+      (error: unknown) => ({ error: messageOf(error) }),
+    ),
+    // An idle stack never sends, so a missing route to SQS would show only at the first notice.
+    queue.send([{ message: TIDY, delayMs: 0 }]).then(() => undefined, messageOf),
+  ]);
+  return { ...found, queueError };
 }

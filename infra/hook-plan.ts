@@ -18,6 +18,7 @@ export interface HookPlan {
   /** The names of all hooks to answer, own and adopted, and of the groups that carry them. */
   hooks: string[];
   groups: string[];
+  hooksByGroup: number[][];
 }
 
 /** What is left for names in an event pattern, which may have 2,048 characters. */
@@ -39,7 +40,9 @@ export function planHooks(cluster: string, props: PresurgeProps): HookPlan {
         `EventBridge rule has room for ${MAX_NAME_CHARACTERS}. List fewer groups; managed node groups need no hook.`,
     );
   }
-  return { ownHooks, hooks, groups };
+  const hooksOn = (group: string): number[] =>
+    all.filter((hook) => hook.group === group).map(({ name }) => hooks.indexOf(name));
+  return { ownHooks, hooks, groups, hooksByGroup: groups.map(hooksOn) };
 }
 
 function planOwnHooks(cluster: string, { autoScalingGroups = [], launchHook }: PresurgeProps): OwnHook[] {

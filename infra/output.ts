@@ -15,7 +15,7 @@ interface Deployment {
 
 /** What the command line's `--stack` reads. */
 export function createOutput(scope: Construct, { settings, queues, functions, rules }: Deployment): CfnOutput {
-  const { cluster, signals, hooks, groups } = settings;
+  const { cluster, signals, hooks, groups, hooksByGroup } = settings;
   const output: StackOutput = {
     version: OUTPUT.version,
     cluster,
@@ -26,6 +26,7 @@ export function createOutput(scope: Construct, { settings, queues, functions, ru
     signals,
     hooks,
     groups,
+    hooksByGroup,
   };
   return new CfnOutput(scope, 'Deployment', {
     description: OUTPUT.description,

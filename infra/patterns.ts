@@ -1,9 +1,12 @@
 import type { EventPattern } from 'aws-cdk-lib/aws-events';
 import type { SignalName } from '../shared/contract/stack.js';
+import { EKS_TERMINATE_HOOK } from '../shared/doctor/hooks.js';
 import type { Settings } from './settings.js';
 
 /** EC2 and Health events name no cluster, so those patterns match every instance in the region; intake sorts them. */
 export function eventPatterns({ cluster, hooks, groups }: Settings, region: string): Record<SignalName, EventPattern> {
+  // A managed node group that scales in. presurge drains beside EKS, and leaves the hook to it.
+  const managed = { LifecycleHookName: [EKS_TERMINATE_HOOK] };
   return {
     spot: { source: ['aws.ec2'], detailType: ['EC2 Spot Instance Interruption Warning'] },
     'capacity-reservation': {
@@ -14,7 +17,8 @@ export function eventPatterns({ cluster, hooks, groups }: Settings, region: stri
     lifecycle: {
       source: ['aws.autoscaling'],
       detailType: ['EC2 Instance-terminate Lifecycle Action', 'EC2 Instance-launch Lifecycle Action'],
-      detail: { AutoScalingGroupName: groups, LifecycleHookName: hooks },
+      detail:
+        hooks.length > 0 ? { $or: [{ AutoScalingGroupName: groups, LifecycleHookName: hooks }, managed] } : managed,
     },
     health: {
       source: ['aws.health'],

@@ -20,7 +20,6 @@ export function createRules(scope: Construct, settings: Settings, queues: Queues
   };
   const rules: Partial<Record<SignalName, events.Rule>> = {};
   for (const signal of settings.signals) {
-    if (signal === 'lifecycle' && settings.hooks.length === 0) continue;
     rules[signal] = new events.Rule(scope, `${signal}-rule`, {
       description: `presurge: ${signal} events for cluster ${settings.cluster}`,
       eventPattern: patterns[signal],

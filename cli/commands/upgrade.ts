@@ -74,9 +74,12 @@ async function start(
     );
   }
   if (!options.skipAudit && !(await passesAudit(session, nodes))) return EXIT.stuck;
-  note(`Setting guards on ${nodes.length} nodes.`);
+  const nodegroups = await engine.cloud.nodegroups(cluster);
+  if ((await nodegroups.describe(nodegroup)).strategy === 'MINIMAL')
+    note(`warning: ${nodegroup} has the strategy MINIMAL, which adds no nodes. Replacements need room elsewhere.`);
+  note(`Setting guards on ${plural(nodes.length, 'node')}.`);
   const upgrade = await upgradeOf(engine, cluster, scene, nodegroup);
-  const pending = await announceUpgrade(engine, scene, nodes, upgrade, engine.kube.now() + PENDING_MS);
+  const pending = await announceUpgrade(engine, scene, nodes, upgrade, PENDING_MS);
   try {
     const { isInterrupted } = await follow(session, driver, pending, {
       isOver: (workflows) => workflows.every(isGuarded),
@@ -84,7 +87,7 @@ async function start(
     if (isInterrupted)
       return await withdrawUpgrade(session, pending, 'the update was not started').then(() => EXIT.interrupted);
     const { kubernetesVersion: version, releaseVersion, launchTemplateVersion } = options;
-    return await (await engine.cloud.nodegroups(cluster)).start(nodegroup, {
+    return await nodegroups.start(nodegroup, {
       version,
       releaseVersion,
       launchTemplateVersion,

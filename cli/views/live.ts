@@ -59,7 +59,7 @@ export class LiveView {
   }
 
   private tell({ id, node }: Workflow, entry: Entry): void {
-    const key = `${id} ${entry.at} ${entry.subject} ${entry.stage} ${entry.code}`;
+    const key = `${id} ${entry.at} ${entry.subject} ${entry.stage} ${entry.text}`;
     // Colour follows stdout, which may be a terminal while this stream is a file.
     if (!this.shown.has(key)) this.stream.write(`${stripVTControlCharacters(renderEntry(entry, node.name))}\n`);
     this.shown.add(key);

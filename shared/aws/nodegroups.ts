@@ -37,7 +37,6 @@ export interface UpdateRequest {
   version?: string;
   releaseVersion?: string;
   launchTemplateVersion?: string;
-  force?: boolean;
 }
 
 export class Nodegroups {

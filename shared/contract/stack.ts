@@ -68,7 +68,9 @@ export interface StackOutput {
   signals: SignalName[];
   hooks: string[];
   groups: string[];
+  /** For each group, the places in `hooks` of those that it should carry. */
+  hooksByGroup: number[][];
 }
 
-/** The sweep's answer to the payload `{"check":true}`: the permissions it lacks, or why it cannot ask. */
-export type SweepCheck = { missing: string[] } | { error: string };
+/** The sweep's answer to the payload `{"check":true}`: the permissions it lacks, or why it cannot ask, or cannot queue. */
+export type SweepCheck = ({ missing: string[] } | { error: string }) & { queueError?: string };

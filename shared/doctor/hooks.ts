@@ -3,26 +3,24 @@ import { plural } from '../reasons/verdict.js';
 import { fault, problemsOr, type Result, warning } from './finding.js';
 
 /** EKS puts these on a managed node group, and completes them itself. */
-export const EKS_HOOKS = ['Terminate-LC-Hook', 'Launch-LC-Hook'];
+export const EKS_TERMINATE_HOOK = 'Terminate-LC-Hook';
+export const EKS_HOOKS = [EKS_TERMINATE_HOOK, 'Launch-LC-Hook'];
 
 /** `found` has the hooks' names for each of the stack's and the cluster's groups that exists. */
-export function judgeHooks({ hooks, groups }: StackOutput, found: Map<string, string[]>): Result[] {
-  const present = new Set(groups.flatMap((group) => found.get(group) ?? []));
-  const missing = hooks
-    .filter((hook) => !present.has(hook))
-    .map((hook) =>
-      fault(
-        `The hook ${hook} is on none of the stack's groups, so their instances go undrained.`,
-        'Create it, or correct adoptedHooks and deploy. `aws autoscaling describe-lifecycle-hooks` shows the names.',
-      ),
-    );
-  const bare = groups
-    .filter((group) => !found.get(group)?.some((hook) => hooks.includes(hook)))
-    .map((group) =>
-      found.has(group)
-        ? missing.length === 0 && fault(`The group ${group} has none of the stack's hooks.`, 'Put its hook back.')
-        : fault(`The group ${group} does not exist.`, 'Correct autoScalingGroups or adoptedHooks, and deploy.'),
-    );
+export function judgeHooks({ hooks, groups, hooksByGroup }: StackOutput, found: Map<string, string[]>): Result[] {
+  const missing = groups.flatMap((group, place) => {
+    const present = found.get(group);
+    if (!present)
+      return fault(`The group ${group} does not exist.`, 'Correct autoScalingGroups or adoptedHooks, and deploy.');
+    return hooks
+      .filter((hook, index) => hooksByGroup[place]?.includes(index) && !present.includes(hook))
+      .map((hook) =>
+        fault(
+          `The hook ${hook} is not on the group ${group}, so its instances do not wait for presurge.`,
+          'Create it, or correct adoptedHooks and deploy. `aws autoscaling describe-lifecycle-hooks` shows the names.',
+        ),
+      );
+  });
   const unserved = [...found].flatMap(([group, names]) =>
     names
       .filter((hook) => !EKS_HOOKS.includes(hook) && !(groups.includes(group) && hooks.includes(hook)))
@@ -34,5 +32,5 @@ export function judgeHooks({ hooks, groups }: StackOutput, found: Map<string, st
       ),
   );
   const summary = `${plural(hooks.length, 'hook')} served, and none left waiting, on ${plural(found.size, 'group')}.`;
-  return problemsOr(summary, [...missing, ...bare, ...unserved]);
+  return problemsOr(summary, [...missing, ...unserved]);
 }

@@ -103,13 +103,18 @@ export function judgeAccess({ cluster, roles }: StackOutput, entries: AccessEntr
 }
 
 export function judgeReach(answer: SweepCheck): Result[] {
-  if ('error' in answer) {
-    const fix =
-      "Check the access entries. A private endpoint needs the stack's vpc option, and port 443 open to the functions.";
-    return [fault(`The sweep function cannot use the cluster: ${answer.error}`, fix)];
-  }
-  return problemsOr('The sweep function reaches the cluster, and has every permission there.', [
-    answer.missing.length > 0 && fault(`The functions may not ${some(answer.missing)}.`, 'presurge install'),
+  return problemsOr('The sweep function reaches the steps queue and the cluster, and has every permission there.', [
+    'error' in answer
+      ? fault(
+          `The sweep function cannot use the cluster: ${answer.error}`,
+          "Check the access entries. A private endpoint needs the stack's vpc option, and port 443 open to the functions.",
+        )
+      : answer.missing.length > 0 && fault(`The functions may not ${some(answer.missing)}.`, 'presurge install'),
+    answer.queueError !== undefined &&
+      fault(
+        `The sweep function cannot queue a step: ${answer.queueError}`,
+        "In a VPC the functions need a NAT gateway or an sqs endpoint. With a KMS key, check the key's policy.",
+      ),
   ]);
 }
 

@@ -4,10 +4,10 @@ import { staysOnNode } from '../objects/pods.js';
 import type { Node } from '../objects/types.js';
 import { nodeInScope } from '../policy/scope.js';
 import type { Workflow } from '../workflows/record.js';
-import { isDraining, workflowIdOf } from '../workflows/request.js';
+import { isDraining, withdrawn, workflowIdOf } from '../workflows/request.js';
 import { withNotice } from '../workflows/upkeep.js';
 import { DO_NOT_DISRUPT } from '../workloads/restraints.js';
-import { changeAndWake } from './chain.js';
+import { type Change, changeAndWake } from './chain.js';
 import type { Engine } from './engine.js';
 import type { Scene } from './intake.js';
 
@@ -15,16 +15,26 @@ import type { Scene } from './intake.js';
 export async function sweepDrift(engine: Engine, { nodes, controls }: Scene, workflows: Workflow[]): Promise<void> {
   const { kube } = engine;
   const { items: claims } = await kube.list('NodeClaim');
-  const drifted = new Set(
-    claims
-      .filter(({ status }) => status?.conditions?.some(({ type, status }) => type === 'Drifted' && status === 'True'))
-      .map(({ status }) => status?.providerID ?? ''),
+  const drifted = new Map(
+    claims.map(({ status }) => [
+      status?.providerID ?? '',
+      status?.conditions?.some(({ type, status }) => type === 'Drifted' && status === 'True') ?? false,
+    ]),
   );
+  const settled = new Set(
+    nodes
+      .filter(({ spec }) => spec.providerID && drifted.get(spec.providerID) === false)
+      .map(({ metadata }) => metadata.uid),
+  );
+  const released: Change = (before) =>
+    before && withdrawn(before, ({ trigger }) => trigger === 'drift', 'the node is no longer drifted', kube.now());
+  for (const workflow of workflows.filter((each) => settled.has(each.node.uid) && released(each) !== each))
+    await changeAndWake(engine, workflow.id, released);
   const taken = new Set(workflows.filter((workflow) => isDraining(workflow, kube.now())).map(({ node }) => node.uid));
   const candidates = nodes.filter(
     ({ metadata, spec }) =>
       spec.providerID &&
-      drifted.has(spec.providerID) &&
+      drifted.get(spec.providerID) &&
       !taken.has(metadata.uid) &&
       metadata.annotations?.[DO_NOT_DISRUPT] !== 'true' &&
       nodeInScope(controls.policy, { metadata }),

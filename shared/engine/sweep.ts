@@ -5,7 +5,7 @@ import { METRIC } from '../contract/stack.js';
 import type { Node } from '../objects/types.js';
 import { isSweepFresh } from '../store/controls.js';
 import { type Contents, LIVE_RECORDS } from '../store/layout.js';
-import { ENVELOPE } from '../workflows/message.js';
+import { TIDY } from '../workflows/message.js';
 import { stands } from '../workflows/notice.js';
 import type { Workflow } from '../workflows/record.js';
 import { workflowIdOf } from '../workflows/request.js';
@@ -91,5 +91,5 @@ async function tidy({ kube, queue }: Engine, { workflows, surges }: Contents): P
   if (workflows.some(isOpen)) return;
   const hasLeftovers =
     surges.length > 0 || (await kube.list('PodDisruptionBudget', { labelSelector: GUARD_LABEL })).items.length > 0;
-  if (hasLeftovers) await queue.send([{ message: { ...ENVELOPE, kind: 'tidy' }, delayMs: 0 }]);
+  if (hasLeftovers) await queue.send([{ message: TIDY, delayMs: 0 }]);
 }

@@ -2,6 +2,7 @@
 import pLimit from 'p-limit';
 import type { NodegroupUpdate } from '../notices/signal.js';
 import { resolveAmount } from '../objects/amounts.js';
+import { DAY } from '../objects/durations.js';
 import { instanceIdOf, NODEGROUP_LABEL } from '../objects/nodes.js';
 import type { Node } from '../objects/types.js';
 import { nodeInScope } from '../policy/scope.js';
@@ -9,12 +10,14 @@ import { type Notice, stands, type Upgrade } from '../workflows/notice.js';
 import type { Workflow } from '../workflows/record.js';
 import { withdrawn, workflowIdOf } from '../workflows/request.js';
 import { isOpen } from '../workflows/state.js';
-import { withNotice } from '../workflows/upkeep.js';
+import { afterUpgrade, withNotice } from '../workflows/upkeep.js';
 import { type Change, changeRecord, wake } from './chain.js';
 import type { Engine } from './engine.js';
 import type { Scene, Taken } from './intake.js';
 
 const WRITES_AT_ONCE = 16;
+/** Guards never stand for good, even if nobody is left to see the update end. Whoever follows it announces it again. */
+const NOTICE_LIFE_MS = DAY;
 
 /** Answers the news that an update has begun. */
 export async function followUpdate(engine: Engine, scene: Scene, signal: NodegroupUpdate): Promise<Taken> {
@@ -48,8 +51,9 @@ export async function sweepUpgrades(
   const active = new Map<string, string>();
   for (const [updateId, { nodegroup, members }] of followed) {
     const { status } = await nodegroups.update(nodegroup, updateId);
+    const why = `the update of ${nodegroup} ended (${status})`;
     if (status === 'InProgress') active.set(nodegroup, updateId);
-    else await endUpgrade(engine, scene, members, `the update of ${nodegroup} ended (${status})`);
+    else await endUpgrade(engine, scene, members, (workflow, node, now) => afterUpgrade(workflow, node, why, now));
   }
   for (const { nodegroup, old, current } of await nodegroups.outdated()) {
     const updateId = active.get(nodegroup) ?? (old.length > 0 ? await nodegroups.activeUpdate(nodegroup) : undefined);
@@ -99,9 +103,10 @@ export function announceUpgrade(
   scene: Scene,
   nodes: Node[],
   upgrade: Upgrade,
-  expiresAt?: number,
+  lifeMs = NOTICE_LIFE_MS,
 ): Promise<Workflow[]> {
   const now = engine.kube.now();
+  const expiresAt = now + lifeMs;
   const key = `upgrade:${upgrade.updateId ?? `pending-${now}`}${upgrade.isNew ? ':new' : ''}`;
   const notice = { key, trigger: 'upgrade', response: upgrade.isNew ? 'assist' : 'drain', upgrade, expiresAt } as const;
   const isOutdated = (other: Notice): boolean => other.trigger === 'upgrade' && other.key !== key;
@@ -116,14 +121,18 @@ export function announceUpgrade(
 }
 
 /** A node that is gone keeps its record as it ended. One that stays is handed back. */
-export function endUpgrade(engine: Engine, { nodes }: Scene, workflows: Workflow[], why: string): Promise<Workflow[]> {
-  const present = new Set(nodes.map(({ metadata }) => metadata.uid));
-  const ended: Change = (before) =>
-    before && withdrawn(before, ({ trigger }) => trigger === 'upgrade', why, engine.kube.now());
-  return changeAll(
-    engine,
-    workflows.filter(({ node }) => present.has(node.uid)).map(({ id }) => [id, ended]),
-  );
+export function endUpgrade(
+  engine: Engine,
+  { nodes }: Scene,
+  workflows: Workflow[],
+  ended: (workflow: Workflow, node: Node, now: number) => Workflow,
+): Promise<Workflow[]> {
+  const present = new Map(nodes.map((node) => [node.metadata.uid, node]));
+  const changes = workflows.flatMap(({ id, node: { uid } }): [string, Change][] => {
+    const node = present.get(uid);
+    return node ? [[id, (before) => before && ended(before, node, engine.kube.now())]] : [];
+  });
+  return changeAll(engine, changes);
 }
 
 async function changeAll(engine: Engine, changes: [string, Change][]): Promise<Workflow[]> {

@@ -22,7 +22,7 @@ export function admitExempt(pass: Pass, departures: Departure[]): void {
       : standstill(pass);
     if (isUrgent(departure) || isGone || isLight || isEksThere(departure, departures) || (isAsked && !departure.hold))
       start(pass, departure);
-    else if (intent?.upgrade) departure.mode = 'guarding';
+    else if (intent?.upgrade || intent?.markedAt !== undefined || hasOpenMoves(departure)) departure.mode = 'guarding';
   }
 }
 
@@ -45,7 +45,7 @@ export function admitQueued(pass: Pass, departures: Departure[], fronts: Front[]
     (a, b) => (exposure.get(b) ?? 0) - (exposure.get(a) ?? 0) || a.clockStart - b.clockStart,
   )) {
     const { id } = departure.workflow;
-    const isUpgrade = departure.mode === 'guarding';
+    const isUpgrade = departure.intent?.upgrade !== undefined;
     departure.hold = isUpgrade ? undefined : closedWindow(pass, departure);
     if (isPending) departure.hold ??= verdict('replacements-pending');
     if (taken.size >= cap && !taken.has(id))
@@ -71,6 +71,10 @@ function isEksThere({ status, intent }: Departure, departures: Departure[]): boo
     other.status.upgrade?.promoted === true &&
     other.intent?.upgrade?.nodegroup === nodegroup;
   return departures.filter(isPeer).length <= parallel;
+}
+
+function hasOpenMoves({ status }: Departure): boolean {
+  return status.moves.some(({ receipt }) => receipt.current);
 }
 
 function start(pass: Pass, departure: Departure): void {

@@ -11,8 +11,8 @@ import { wasUncordonedByHand } from './marks.js';
 import type { Pass } from './pass.js';
 
 /**
- * `held`: the brakes keep it waiting. `guarding`: it waits for its turn in an upgrade. `observing`: it only records.
- * `undoing`: its outcome is decided.
+ * `held`: the brakes keep it waiting. `guarding`: it waits too, but another drainer may not, so it keeps spares.
+ * `observing`: it only records. `undoing`: its outcome is decided.
  */
 export type Mode = 'held' | 'guarding' | 'observing' | 'moving' | 'undoing';
 

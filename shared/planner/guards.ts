@@ -8,10 +8,9 @@ import type { Departure } from './departure.js';
 import { type Front, laneOf } from './front.js';
 import type { Pass } from './pass.js';
 import { floorOf } from './surplus.js';
+import { isBreather } from './upgrade.js';
 
 const GUARDS: Need = { kind: 'PodDisruptionBudget', selector: GUARD_LABEL };
-/** The part of the limit for which guards stand aside: long enough for the other drainer to try again. */
-const BREATHER_SHARE = 1 / 12;
 
 /** Sets a temporary budget wherever another drainer could evict ahead of a surge, and lifts every other. Returns whether all that are wanted stand. */
 export function planGuards(pass: Pass, fronts: Front[], isAllRead: boolean): boolean {
@@ -33,25 +32,13 @@ export function planGuards(pass: Pass, fronts: Front[], isAllRead: boolean): boo
     front.restoring = true;
     if (isAllRead || mustStandAside(pass, front)) pass.act(laneOf(front), { type: 'lift-guard', object });
   }
-  const orphans = pass.lacks(GUARDS) || !isAllRead ? [] : standing.values();
+  const isUnread = pass.lacks(GUARDS);
+  pass.hasStrays ||= isUnread || standing.size > 0;
+  const orphans = isUnread || !isAllRead ? [] : standing.values();
   for (const object of orphans) pass.act(object.metadata.uid, { type: 'lift-guard', object });
   return !pass.actions.some(
     (each) => each.type === 'set-guard' && !each.object && !pass.refusalOf(each.type, each.guard.owner.uid),
   );
-}
-
-/**
- * EKS fails an update after 15 minutes on one node and does not say when it began. So guards stand aside for a
- * moment whenever their limit has passed since the earliest time at which it can have.
- */
-export function isBreather(pass: Pass, { intent, status, policy }: Departure): boolean {
-  if (!intent?.upgrade || intent.upgrade.isNew) return false;
-  // A Node can outlive the start of the next drain, but not that of the one after.
-  const earliest = Math.max(intent.upgrade.at, intent.upgrade.parallel === 1 ? (status.upgrade?.removals[0] ?? 0) : 0);
-  const period = policy.guards.limit * (1 + BREATHER_SHARE);
-  const cycleStart = earliest + Math.floor((pass.now - earliest) / period) * period;
-  pass.reached(cycleStart + period);
-  return pass.reached(cycleStart + policy.guards.limit);
 }
 
 function guardFor(pass: Pass, front: Front, abandoned: Set<string>): Guard | undefined {

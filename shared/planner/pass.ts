@@ -14,6 +14,8 @@ export class Pass {
   readonly actions: Action[] = [];
   readonly needs = new Map<string, Need>();
   wakeAt = Number.POSITIVE_INFINITY;
+  /** A surge or guard is being undone that no workflow's rows account for, as when a crash kept them from being stored. */
+  hasStrays = false;
 
   constructor(readonly snapshot: Snapshot) {
     this.now = snapshot.now;

@@ -89,6 +89,7 @@ function planCounts(pass: Pass, fronts: Front[], leave: Leave): void {
   for (const [uid, its] of workloads) {
     const restoring = planRaise(pass, its, surges.get(uid), leave);
     for (const front of its) front.restoring = restoring;
+    pass.hasStrays ||= its.length === 0;
   }
 }
 

@@ -36,12 +36,12 @@ function isCovered(pass: Pass, front: Front, departure: Departure, pods: Pod[]):
   if (mode !== 'moving' && mode !== 'observing') return false;
   if (intent?.response === 'drain') return true;
   if (departure.isGone || front.choice.method === 'evict') return false;
-  if (intent?.response === 'assist') return pods.some((pod) => isHeldByBudget(pass, departure, pod));
-  return intent?.response === 'protect' && wouldFallToZero(pass, front) && isFreeToMove(pass, front, pods);
+  if (intent?.response === 'assist' && pods.some((pod) => isHeldByBudget(pass, departure, pod))) return true;
+  return intent?.isAtRisk === true && wouldFallToZero(pass, front) && isFreeToMove(pass, front, pods);
 }
 
 /** A drainer evicts a node's pods together, so a budget holds it up unless it has room for them all. */
-function isHeldByBudget(pass: Pass, departure: Departure, pod: Pod): boolean {
+export function isHeldByBudget(pass: Pass, departure: Departure, pod: Pod): boolean {
   const covered = (budget: Budget): number =>
     podsToMove(pass, departure).filter(
       (other) => !pass.isStopping(other) && pass.inventory.budgetsOver(other).includes(budget),

@@ -1,12 +1,12 @@
-/** Replacements that run ahead of need in an upgrade. A spare serves for whichever node EKS turns to. */
+/** Replacements for pods on nodes that wait their turn. In an upgrade a spare serves for whichever node EKS picks. */
 import { allowedWhenWhole } from '../budgets/arithmetic.js';
 import { parseQuantity } from '../objects/quantities.js';
 import type { Pod } from '../objects/types.js';
 import type { Departure, Mode } from './departure.js';
 import type { Front } from './front.js';
-import { isBreather } from './guards.js';
 import type { Pass } from './pass.js';
-import { moveOf } from './shares.js';
+import { isHeldByBudget, moveOf } from './shares.js';
+import { isBreather } from './upgrade.js';
 
 /** Of `guards.capacityWait`: how long a spare stands, and then rests, while others wait for its room. */
 const TURN_SHARE = 1 / 6;
@@ -30,15 +30,20 @@ export function isExposed({ profile }: Front): boolean {
  */
 export function chooseStandby(pass: Pass, fronts: Front[], departures: Departure[]): Map<Front, Departure> {
   const chosen = new Map<Front, Departure>();
+  if (!departures.some(({ mode }) => mode === 'guarding')) return chosen;
+  for (const front of fronts) {
+    const assisted = [...front.present.keys()].find((departure) => needsAssist(pass, departure, front));
+    if (assisted) chosen.set(front, assisted);
+  }
   // Spares must not take the room of a node that is being drained.
-  if (!departures.some(({ mode }) => mode === 'guarding') || lacksRoom(departures, 'moving')) return chosen;
+  if (lacksRoom(departures, 'moving')) return chosen;
   const isCrowded = lacksRoom(departures, 'guarding');
   const watched = new Set<Departure>();
   for (const candidate of candidatesAmong(pass, fronts)) {
     const { front, waiting, kept } = candidate;
     const departure = kept ?? waiting[0];
     if (!departure || !(kept || isExposed(front) || waiting.some((each) => !watched.has(each)))) continue;
-    if (!(isCrowded && isOutOfTurn(pass, candidate))) chosen.set(front, departure);
+    if (!chosen.has(front) && !(isCrowded && isOutOfTurn(pass, candidate))) chosen.set(front, departure);
     for (const each of waiting) watched.add(each);
   }
   return chosen;
@@ -46,6 +51,17 @@ export function chooseStandby(pass: Pass, fronts: Front[], departures: Departure
 
 export function cpuOf({ spec }: Pod): number {
   return spec.containers.reduce((sum, { resources }) => sum + parseQuantity(resources?.requests?.cpu ?? '0'), 0);
+}
+
+/** The brakes hold presurge's own drain of the node, and must not hold another drainer's with it. */
+function needsAssist(pass: Pass, departure: Departure, front: Front): boolean {
+  const { mode, intent, policy } = departure;
+  if (mode !== 'guarding' || intent?.markedAt === undefined || front.choice.method === 'evict') return false;
+  if (pass.reached(intent.markedAt + policy.signals.assistTimeout)) return false;
+  return (
+    hasSpare(departure, front) ||
+    (front.present.get(departure) ?? []).some((pod) => isHeldByBudget(pass, departure, pod))
+  );
 }
 
 function lacksRoom(departures: Departure[], inMode: Mode): boolean {

@@ -12,6 +12,8 @@ import type { Pass } from './pass.js';
 const UNDO_LIMIT_MS = 120_000;
 /** How long an undo is tried whose limit passed in an outage. It has to fit in a slice. */
 const UNDO_RETRY_MS = 12_000;
+/** They may not be this workflow's at all, so it ends as it would have if they last. */
+const STRAYS_LIMIT_MS = 5_000;
 /** A notice that comes with no time left still gets this long before its deadline counts as missed. */
 const LATE_NOTICE_MS = 5_000;
 const MAX_GAPS = 100;
@@ -25,7 +27,9 @@ export function statusOf(pass: Pass, departure: Departure, shares: Share[], isRe
   const ending = 'state' in outcome ? { at: pass.now, ...outcome } : undefined;
   departure.status.ending = ending;
   const isMarked = markNode(pass, departure);
-  const isUndone = isRead && isMarked && rows.every(({ isClean }) => isClean) && !holdsSurge(shares, ending);
+  const awaitsStrays = ending !== undefined && pass.hasStrays && !pass.expired(ending.at + STRAYS_LIMIT_MS);
+  const isUndone =
+    isRead && isMarked && rows.every(({ isClean }) => isClean) && !holdsSurge(shares, ending) && !awaitsStrays;
   const next = ending ? concluded(pass, departure, ending, isUndone) : goingOn(departure, outcome as Wait);
   const hasChanged =
     next.state !== before.state || next.step !== before.step || next.verdict.code !== before.verdict.code;

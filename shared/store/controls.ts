@@ -19,9 +19,10 @@ export interface ClusterState {
   pausedBy?: string;
   resumedBy?: string;
   resumedAt?: number;
-  /** The last sweep of a deployed stack, and the EKS name under which it knows this cluster. */
+  /** The last sweep of a deployed stack, the EKS name under which it knows this cluster, and its signals. */
   sweptAt?: number;
   cluster?: string;
+  signals?: string;
   /** Notifications have covered everything up to here. */
   digestedAt?: number;
 }
@@ -51,13 +52,14 @@ export function policyFrom(text: string): Policy | InputError {
 }
 
 export function controlsOf(policyMap: ConfigMap | undefined, stateMap: ConfigMap | undefined): Controls {
-  const { lastValidPolicy, pausedBy, resumedBy, cluster, ...times } = stateMap?.data ?? {};
+  const { lastValidPolicy, pausedBy, resumedBy, cluster, signals, ...times } = stateMap?.data ?? {};
   const timeOf = (key: string): number | undefined => Number(times[key]) || undefined;
   const state = {
     lastValidPolicy,
     pausedBy,
     resumedBy,
     cluster,
+    signals,
     resumedAt: timeOf('resumedAt'),
     sweptAt: timeOf('sweptAt'),
     digestedAt: timeOf('digestedAt'),

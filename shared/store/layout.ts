@@ -5,7 +5,7 @@ import type { ConfigMap } from '../objects/types.js';
 import { decodeSurge, type Surge } from '../surge/record.js';
 import { decodeWorkflow, type Workflow } from '../workflows/record.js';
 import { fitted } from '../workflows/size.js';
-import { hasEnded, phaseOf, wakeTimeOf } from '../workflows/state.js';
+import { mayExpire, phaseOf } from '../workflows/state.js';
 
 export const TYPE_LABEL = `${PREFIX}record`;
 export const PHASE_LABEL = `${PREFIX}phase`;
@@ -43,13 +43,11 @@ export function storedSurge(surge: Surge): Stored {
 
 export function storedWorkflow(workflow: Workflow, retention: number, now: number): Stored {
   const { startedAt = 0, endedAt = 0 } = workflow.status;
-  const phase = phaseOf(workflow, now);
-  const isOver = hasEnded(workflow) && phase !== 'open' && workflow.status.state !== 'stuck' && !wakeTimeOf(workflow);
   const labels = {
     [TYPE_LABEL]: 'workflow',
-    [PHASE_LABEL]: phase,
+    [PHASE_LABEL]: phaseOf(workflow, now),
     [CHANGED_LABEL]: secondsOf(Math.max(startedAt, endedAt)),
-    [EXPIRES_LABEL]: isOver ? secondsOf(endedAt + retention) : null,
+    [EXPIRES_LABEL]: mayExpire(workflow, now) ? secondsOf(endedAt + retention) : null,
   };
   return { metadata: { name: workflow.id, labels }, data: { [RECORD_KEY]: textOf(workflow) } };
 }

@@ -36,6 +36,7 @@ export type WorkflowMessage = z.infer<typeof workflowMessageSchema>;
 export type PendingHook = z.infer<typeof pendingHookSchema>;
 
 export const ENVELOPE = { version: FORMAT_VERSION, faults: 0 } as const;
+export const TIDY = { ...ENVELOPE, kind: 'tidy' } as const;
 
 export function decodeMessage(text: string): StepMessage {
   if (text.length > MAX_MESSAGE_LENGTH) throw new InputError('The step message is longer than 64 KiB.');

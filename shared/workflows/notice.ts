@@ -63,7 +63,6 @@ export const noticeSchema = z.object({
 });
 
 export type Notice = z.infer<typeof noticeSchema>;
-export type HeldHook = z.infer<typeof hookSchema>;
 export type Upgrade = z.infer<typeof upgradeSchema>;
 
 /** A deadline this far past, on a node that is still Ready, was a false alarm. */
@@ -75,6 +74,10 @@ export function stands(notice: Notice, now: number): boolean {
 
 export function isActive(notice: Notice, now: number): boolean {
   return stands(notice, now) && (notice.startAt ?? 0) <= now;
+}
+
+export function isForeignMark({ response, upgrade }: Notice): boolean {
+  return response === 'assist' && !upgrade;
 }
 
 export function isVoid({ deadline }: Notice, nodeIsReady: boolean, now: number): boolean {

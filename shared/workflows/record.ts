@@ -122,9 +122,9 @@ const statusSchema = z.object({
       /** Pods on the node. A fall that presurge did not cause shows that EKS has turned to it. */
       pods: count,
       promoted: z.boolean(),
-      /** Old nodes left in the group, and when the last two went. */
-      oldNodes: count,
-      removals: z.tuple([time, time]),
+      /** Since when the node has had a pod that EKS could evict, and the latest time at which it had not begun there. */
+      openSince: maybeTime,
+      untouchedAt: maybeTime,
     }),
   ),
   moves: z.array(moveSchema),

@@ -5,9 +5,9 @@ import type { Node } from '../objects/types.js';
 import type { Policy } from '../policy/policy.js';
 import { isObserved } from '../policy/scope.js';
 import { verdict } from '../reasons/verdict.js';
-import { isActive, type Notice, stands, type Trigger } from './notice.js';
+import { isActive, isForeignMark, type Notice, stands, type Trigger, VOID_AFTER_MS } from './notice.js';
 import { type Request, type Workflow, withEntries } from './record.js';
-import { hasEnded, stateOf } from './state.js';
+import { hasEnded, isOpen, stateOf } from './state.js';
 import { FORMAT_VERSION } from './stored.js';
 
 /** Withdrawn notices are kept, so that a late copy is known for one. */
@@ -65,7 +65,8 @@ export function joined(workflow: Workflow, node: Node, notice: Notice, now: numb
   const text = `${notice.trigger} notice${notice.withdrawnAt ? ' withdrawn' : ''}${by ? ` by ${by}` : ''}`;
   const fresh = hasEnded(workflow) ? { byHand: undefined, capacityRetries: 0 } : {};
   // A policy file was meant for the request that brought it, and must not decide how a later notice is answered.
-  return revised(base, { ...fresh, policy: undefined, notices: bounded([...others, notice], now) }, text, now);
+  const policy = isOpen(workflow) && isForeignMark(notice) ? workflow.request.policy : undefined;
+  return revised(base, { ...fresh, policy, notices: bounded([...others, notice], now) }, text, now);
 }
 
 /** A file that only observes would call off whatever else stands for the node, a spot drain included. */
@@ -131,8 +132,15 @@ export function isOvertaken(notice: Notice, now: number): boolean {
 function supersedes(notice: Notice, known: Notice, now: number): boolean {
   const isRenewable = RENEWABLE.includes(notice.trigger);
   if (notice.withdrawnAt !== undefined) return known.withdrawnAt === undefined && notice.at >= known.at;
-  if (known.withdrawnAt !== undefined) return notice.at > known.withdrawnAt && (isRenewable || !known.aborted);
+  if (known.withdrawnAt !== undefined)
+    return notice.at > known.withdrawnAt && (isRenewable || !known.aborted || isNextAction(notice, known));
   return notice.at > known.at && (isRenewable || !stands(known, now));
+}
+
+/** An instance that came back from a warm pool meets the same hook again. What the sweep finds has no token. */
+function isNextAction({ trigger, at, hook }: Notice, known: Notice): boolean {
+  const hasNewToken = Boolean(hook?.token && known.hook?.token && hook.token !== known.hook.token);
+  return trigger === 'terminate-hook' && (hasNewToken || at > (known.deadline ?? 0) + VOID_AFTER_MS);
 }
 
 /** Someone has uncordoned the node since its drain ended. */

@@ -1,4 +1,4 @@
-import { isActive, nextChange, stands } from './notice.js';
+import { isActive, isForeignMark, nextChange, stands } from './notice.js';
 import type { State, Workflow } from './record.js';
 
 export type Phase = 'open' | 'dormant' | 'closed';
@@ -41,4 +41,12 @@ export function phaseOf(workflow: Workflow, now: number): Phase {
   if (isOpen(workflow) || takesSlot(workflow, now)) return 'open';
   const standing = request.notices.some((notice) => stands(notice, status.endedAt ?? now));
   return standing && !status.nodeGone ? 'dormant' : 'closed';
+}
+
+/** The record of an assist is what keeps the same mark from being assisted again. */
+export function mayExpire(workflow: Workflow, now: number): boolean {
+  const { request, status } = workflow;
+  const isMarked = !status.nodeGone && request.notices.some((notice) => isForeignMark(notice) && stands(notice, now));
+  const isOver = hasEnded(workflow) && status.state !== 'stuck' && phaseOf(workflow, now) !== 'open';
+  return isOver && !isMarked && !wakeTimeOf(workflow);
 }

@@ -5,7 +5,7 @@ import { ownersOfField } from '../objects/owners.js';
 import type { Node } from '../objects/types.js';
 import type { Policy } from '../policy/policy.js';
 import { nodeInScope } from '../policy/scope.js';
-import { isActive, type Notice } from './notice.js';
+import { isActive, isForeignMark, type Notice } from './notice.js';
 import { LOST_AFTER_MS } from './pace.js';
 import type { Workflow } from './record.js';
 import {
@@ -76,6 +76,18 @@ export function withNotice(
   return joined(workflow ?? newWorkflow(node, now), node, { ...notice, at: now }, now);
 }
 
+export function withoutUpgrade(workflow: Workflow, why: string, now: number): Workflow {
+  return withdrawn(workflow, ({ trigger }) => trigger === 'upgrade', why, now);
+}
+
+/** A failed update leaves its cordons with no drainer behind them, so they are noted as dealt with. */
+export function afterUpgrade(workflow: Workflow, node: Node, why: string, now: number): Workflow {
+  const next = withoutUpgrade(workflow, why, now);
+  const mark = foreignMarkOf(node);
+  if (next === workflow || mark?.trigger !== 'cordon') return next;
+  return withNotice(next, node, { ...mark, response: 'assist', withdrawnAt: now, aborted: true }, now);
+}
+
 function afterNodeLeft(workflow: Workflow, now: number): Workflow {
   const { status } = workflow;
   if (isOpen(workflow) || status.nodeGone) return workflow;
@@ -110,12 +122,17 @@ function retriedOrWoken(workflow: Workflow, { policy, lastJoinedAt: joinedAt, no
 
 function assisted(workflow: Workflow | undefined, node: Node, { policy, now }: Survey): Workflow | undefined {
   const mark = foreignMarkOf(node);
-  const isLifted = ({ response, key, upgrade }: Notice): boolean =>
-    response === 'assist' && !upgrade && key !== mark?.key;
+  const isLifted = (notice: Notice): boolean => isForeignMark(notice) && notice.key !== mark?.key;
   const next = workflow && withdrawn(workflow, isLifted, "the other drainer's mark was lifted", now);
   const isWanted = policy.signals.assist && nodeInScope(policy, node);
-  if (!mark || !isWanted || (next && isDraining(next, now))) return next;
+  if (!mark || !isWanted || (next && seesToItsPods(next, now))) return next;
   return withNotice(next, node, { ...mark, response: 'assist' }, now);
+}
+
+/** A drain that the brakes hold starts no replacement, unless it is an upgrade's. */
+function seesToItsPods(workflow: Workflow, now: number): boolean {
+  const isUpgrade = workflow.request.notices.some((notice) => notice.upgrade && isActive(notice, now));
+  return isDraining(workflow, now) && (workflow.status.state !== 'queued' || isUpgrade);
 }
 
 /** The node bears presurge's mark, and no workflow stands behind it. */

@@ -63,8 +63,8 @@ it('starts an update and follows it to its errors', async () => {
   const { aws, nodegroups } = await setUp({ launchTemplate: { id: 'lt-1', version: '1' } });
   const requests = [];
   aws.eks.onUpdate = (_, { request }) => requests.push(request);
-  const id = await nodegroups.start('general', { version: '1.35', launchTemplateVersion: '2', force: true });
-  expect(requests).toMatchObject([{ version: '1.35', launchTemplate: { id: 'lt-1', version: '2' }, force: true }]);
+  const id = await nodegroups.start('general', { version: '1.35', launchTemplateVersion: '2' });
+  expect(requests).toMatchObject([{ version: '1.35', launchTemplate: { id: 'lt-1', version: '2' } }]);
   await expect(nodegroups.start('general')).rejects.toThrow(/already being updated/);
 
   aws.eks.finishUpdate('general', 'Failed', [

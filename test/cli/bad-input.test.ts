@@ -52,6 +52,7 @@ describe.concurrent('bad input gives one message with the cause and the fix, and
     ['an unknown flag', () => ['drain', stage.a.name, '--forse'], /unknown option.*--force/s],
     ['a duration with no unit', () => ['drain', stage.a.name, '--timeout=15'], /give each number a unit/],
     ['a zero deadline', () => ['drain', stage.a.name, '--deadline=0s'], /longer than zero/],
+    ['an endless deadline', () => ['drain', stage.a.name, '--deadline=99999999d'], /365d at most/],
     ['an unknown format', () => ['status', '-o', 'yaml'], /text, json/],
     ['an unknown command', () => ['drian'], /drain/],
     [

@@ -61,6 +61,17 @@ describe.concurrent('drain', () => {
     expect([await nodeOf(stage), stage.observer.workload('web').podsCreated]).toEqual([before, 0]);
   });
 
+  it('with an observing policy file does not call off a drain that is under way', async () => {
+    const { stage, drain, release, id } = await inMidSurge();
+    const config = `--config=${stage.file('observe.yaml', 'mode: observe')}`;
+    expect(await stage.run('drain', stage.a.name, config)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(id),
+    });
+    release();
+    expect((await drain).code).toBe(0);
+  });
+
   it('is undone when someone uncordons the node', async () => {
     const { stage, drain } = await inMidSurge();
     await stage.scene.uncordon(stage.a);
@@ -127,6 +138,35 @@ describe.concurrent('status, replay and abort', () => {
       0,
       { code: 0, stdout: expect.stringContaining('1 pod moved') },
     ]);
+  });
+
+  it('status ID --watch claims no success when it is interrupted, or the workflow is aborted', async () => {
+    const { stage, drain, id } = await inMidSurge();
+    const [interrupted, patient] = [1, 2].map(() => stage.run('status', id, '--watch'));
+    await Promise.all([interrupted, patient].map((watch) => watch.shows('ImagePullBackOff')));
+    interrupted.child.kill('SIGINT');
+    expect((await interrupted).code).toBe(130);
+    await Promise.all([stage.run('abort', id), drain]);
+    expect((await patient).code).toBe(3);
+  });
+
+  it('replay leaves a node alone that someone has put back into service', async () => {
+    const { stage, id } = await stuck();
+    await stage.scene.uncordon(stage.a);
+    const { stderr, json } = await stage.run('replay', id, '-o', 'json');
+    expect([stderr, json.workflows[0].reason.code]).toEqual([expect.stringContaining('back into service'), 'released']);
+    expect([(await nodeOf(stage)).spec.unschedulable, await stage.nodesOf('web')]).toEqual([undefined, [stage.a.name]]);
+  });
+
+  it.for(['replay', 'abort'])('%s finishes an abort whose undo had failed, as an abort', async (command) => {
+    const { stage, id } = await stuck();
+    await editRecord(lab(), stage.a, ({ request, status }) => {
+      Object.assign(request.notices[0], { withdrawnAt: Date.now(), aborted: true });
+      request.abortedBy = 'presurge';
+      status.verdict = { code: 'undo-failed', message: 'The undo was refused.' };
+    });
+    expect((await stage.run(command, id, '-o', 'json')).json.workflows[0].state).toBe('aborted');
+    expect((await nodeOf(stage)).spec.unschedulable).toBeUndefined();
   });
 
   it('replay is safe to repeat, and --dry-run changes nothing', async () => {
@@ -228,7 +268,8 @@ describe('with no other process at work', () => {
     await reaches(lab(), stage.a, 'queued', 'paused');
     expect((await stage.run('status')).stdout).toContain('paused by presurge (freeze)');
     expect((await nodeOf(stage)).spec.unschedulable).toBeUndefined();
-    await stage.run('resume');
+    await stage.run('resume', '--reason', 'thaw');
+    expect((await stage.run('status', '-o', 'json')).json.resumed.by).toBe('presurge (thaw)');
     expect((await drain).code).toBe(0);
     await stage.expectMoved('web');
   });
@@ -239,6 +280,17 @@ describe('with no other process at work', () => {
     expect((await drain).code).toBe(3);
     await stage.expectUnharmed('web');
     await until(async () => !(await nodeOf(stage)).spec.unschedulable, 'the cordon to be lifted');
+  });
+
+  it('observe mode holds outside the scope too, for a plan, a drain and a replay', async () => {
+    await setPolicy(lab(), {});
+    const { stage, id } = await stuck();
+    await setPolicy(lab(), { scope: { nodes: 'no=such', observeNodes: stage.scene.poolSelector } });
+    expect(await stage.run('replay', id)).toMatchObject({ code: 3, stdout: expect.stringContaining('observe mode') });
+    expect((await recordOf(lab(), stage.a)).status.state).toBe('stuck');
+    for (const command of ['plan', 'drain'])
+      expect((await stage.run(command, stage.b.name, stage.config({}))).code).toBe(3);
+    expect((await stage.scene.get('Node', stage.b.name)).spec.unschedulable).toBeUndefined();
   });
 
   it('an invalid policy refuses planned work by its line, and not a deadline', async () => {

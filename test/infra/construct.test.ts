@@ -376,6 +376,7 @@ describe('several constructs', () => {
       rules: { spot: ref('Events::Rule', 'spot'), sweep: ref('Events::Rule', 'sweep') },
       signals: ['spot'],
       hooks: [],
+      hooksByGroup: [],
       groups: [],
     });
   });

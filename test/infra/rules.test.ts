@@ -26,7 +26,7 @@ const ROUTES = {
   'asg-instance-refresh-checkpoint': [],
   'asg-instance-refresh-started': [],
   'asg-terminate-direct-sqs': [],
-  'asg-terminate-eks-owned-hook': [],
+  'asg-terminate-eks-owned-hook': ['lifecycle'],
   'asg-terminate-eventbridge': ['lifecycle'],
   'asg-terminate-from-warm-pool': ['lifecycle'],
   'asg-terminate-sns-wrapped': [],
@@ -100,9 +100,13 @@ describe('the synthesized patterns', () => {
 });
 
 describe('the rules', () => {
-  it('exist only for the chosen signals, and for lifecycle only with a hook', () => {
+  it('exist only for the chosen signals', () => {
     const template = synthesized(stacks.withProps({ signals: ['health', 'spot', 'lifecycle', 'spot'] }));
-    expect(patternRules(template).map(signalOf)).toEqual(['spot', 'health']);
+    expect(patternRules(template).map(signalOf)).toEqual(['spot', 'lifecycle', 'health']);
+    const fired = ['asg-terminate-eks-owned-hook', 'asg-terminate-eventbridge'].map((name) =>
+      firedBy(sample(name), template),
+    );
+    expect(fired).toEqual([['lifecycle'], []]);
   });
 
   it('deliver to the events queue, or else to the undelivered queue, and only they may', () => {

@@ -96,7 +96,14 @@ describe('doctor', () => {
     const { problems } = await doctor();
     scaling.group('old', { hooks });
     scaling.groups.delete('tagged');
-    expect(problems).toEqual(like(/^fault hooks: The hook drain is on none/, /^warning hooks: .*forgotten on tagged/));
+    expect(problems).toEqual(
+      like(/^fault hooks: The hook drain is not on the group old/, /^warning hooks: .*forgotten on tagged/),
+    );
+  });
+
+  it('finds functions that cannot queue a step', async () => {
+    const allow = cloud().aws.deny('sqs:SendMessage');
+    expect(await doctor().finally(allow)).toMatchObject({ code: 3, problems: like(/^fault reach: .*cannot queue/) });
   });
 
   it('does not pass what it could not tell', async () => {

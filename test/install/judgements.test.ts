@@ -22,12 +22,30 @@ it.each([
 
 it.each([
   [{ a: ['ours'], b: ['ours'] }, /1 hook served/],
-  [{ a: ['ours'], b: [] }, /b has none of the stack's hooks/],
+  [{ a: ['ours'], b: [] }, /ours is not on the group b/],
   [{ a: ['ours'] }, /b does not exist/],
   [{ a: ['ours'], b: ['ours'], c: ['ours'] }, /does not serve the hook ours on c/],
 ])('judges the hooks %j', (found, message) => {
-  const results = judgeHooks({ hooks: ['ours'], groups: ['a', 'b'] } as any, new Map(Object.entries(found)));
+  const results = judgeHooks(
+    { hooks: ['ours'], groups: ['a', 'b'], hooksByGroup: [[0], [0]] } as any,
+    new Map(Object.entries(found)),
+  );
   expect(results).toMatchObject([{ message: expect.stringMatching(message) }]);
+});
+
+it('finds the one hook that one group lacks', () => {
+  const stack = {
+    hooks: ['terminate', 'launch'],
+    groups: ['a', 'b'],
+    hooksByGroup: [
+      [0, 1],
+      [0, 1],
+    ],
+  };
+  const found = new Map(Object.entries({ a: ['terminate', 'launch'], b: ['launch'] }));
+  expect(judgeHooks(stack as any, found)).toMatchObject([
+    { message: expect.stringMatching(/terminate is not on the group b/) },
+  ]);
 });
 
 it.each([

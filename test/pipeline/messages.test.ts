@@ -1,5 +1,8 @@
 import { describe, expect, it } from 'vitest';
+import { messageFor } from '../../shared/workflows/message.js';
+import { newWorkflow } from '../../shared/workflows/request.js';
 import { healthEvent, spotWarning } from '../lab/aws/events.js';
+import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
 import { presurge } from '../product/cli.js';
 import { apiOutage, idOf, reaches, recordOf, Stage, useCloud } from '../product/cluster.js';
@@ -126,6 +129,19 @@ describe('with --stack', () => {
     expect((await withStack('replay', '--all', '--yes')).code).toBe(0);
     await reaches(lab, stage.a, 'done');
     expect(await stack.queue('undelivered').depth()).toBe(0);
+  });
+
+  it("replay --all deletes a workflow's letter only where its record is sure to be gone", async () => {
+    const { lab, stack } = cloud();
+    const stage = await oneReplica();
+    const letter = JSON.stringify(messageFor(newWorkflow(await stage.scene.get('Node', stage.a.name), 0), 1));
+    await stack.queue('deadLetter').send(letter);
+    await lab.api.request('DELETE', pathOf('ConfigMap', 'presurge-system', 'presurge-state'));
+    expect(await withStack('replay', '--all', '--yes')).toMatchObject({ code: 3 });
+    expect(await deadLetters()).toContain(letter);
+    await stack.sweep();
+    expect(await withStack('replay', '--all', '--yes')).toMatchObject({ code: 0 });
+    expect(await deadLetters()).not.toContain(letter);
   });
 
   it('status still lists the dead letters when there is no cluster to reach', async () => {

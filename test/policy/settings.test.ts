@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { DEFAULT_POLICY } from '../../shared/policy/defaults.js';
 import { parsePolicy } from '../../shared/policy/parse.js';
-import { namespaceInScope, nodeMode } from '../../shared/policy/scope.js';
+import { isObserved, namespaceInScope, nodeInScope } from '../../shared/policy/scope.js';
 import { settingsFor } from '../../shared/policy/settings.js';
 
 const subject = { namespace: 'shop', labels: { app: 'web' }, annotations: [], count: 10 };
@@ -66,14 +66,16 @@ describe("a workload's settings", () => {
 
 describe('the scope', () => {
   it.each([
-    ['', undefined, 'enforce'],
-    ['mode: observe', {}, 'observe'],
-    ['scope: {nodes: pool=a}', { pool: 'a' }, 'enforce'],
-    ['scope: {nodes: pool=a, observeNodes: canary}', { pool: 'b', canary: '' }, 'ignore'],
-    ['scope: {nodes: pool=a, observeNodes: canary}', { pool: 'a', canary: '' }, 'observe'],
-  ])('%j puts a node with %j in mode %s', (text, labels, mode) =>
-    expect(nodeMode(parsePolicy(text), labels)).toBe(mode),
-  );
+    ['', undefined, true, false],
+    ['mode: observe', {}, true, true],
+    ['scope: {nodes: pool=a}', { pool: 'a' }, true, false],
+    ['{mode: observe, scope: {nodes: pool=a}}', { pool: 'b' }, false, true],
+    ['scope: {nodes: pool=a, observeNodes: canary}', { pool: 'b', canary: '' }, false, true],
+    ['scope: {nodes: pool=a, observeNodes: canary}', { pool: 'a', canary: '' }, true, true],
+  ])('%j, for a node with %j: in scope %s, observed %s', (text, labels, inScope, observed) => {
+    const [policy, node] = [parsePolicy(text), { metadata: { name: 'a', uid: 'a', labels } }];
+    expect([nodeInScope(policy, node), isObserved(node, policy)]).toEqual([inScope, observed]);
+  });
 
   it.each([
     ['{}', true],

@@ -1,9 +1,10 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { startClusterAutoscaler } from '../lab/actors/cluster-autoscaler.js';
 import { startKarpenter } from '../lab/actors/karpenter.js';
+import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
 import { presurge, type Running } from '../product/cli.js';
-import { reaches, recordOf, Stage, setPolicy, useLab } from '../product/cluster.js';
+import { idOf, reaches, recordOf, Stage, setPolicy, useLab } from '../product/cluster.js';
 
 const lab = useLab();
 let watch: Running;
@@ -120,6 +121,21 @@ describe.concurrent('with presurge watch running', () => {
     await stage.expectUnharmed('web', 'db');
     expect(await recordOf(lab(), kept)).toBeUndefined();
   });
+
+  it('a drift that is reverted gives the node back', async ({ onTestFinished }) => {
+    const stage = await Stage.set(lab());
+    const karpenter = await startKarpenter(lab(), stage.scene);
+    onTestFinished(() => karpenter.stop());
+    const node = await karpenter.node('old');
+    await pinned(stage, node);
+    stage.hold('web');
+    await karpenter.drift(node);
+    await stage.grows('web', 2);
+    await karpenter.backOut(node);
+    await reaches(lab(), node, 'done', 'released');
+    await stage.expectUnharmed('web');
+    expect((await stage.scene.get('Node', node.name)).spec.unschedulable).toBeUndefined();
+  });
 });
 
 describe('an assist that nobody follows up', () => {
@@ -132,6 +148,8 @@ describe('an assist that nobody follows up', () => {
     await stage.scene.cordon(stage.b);
     await reaches(lab(), stage.b, 'done');
     expect((await recordOf(lab(), stage.a)).request).toEqual(request);
+    const { metadata } = await lab().api.get(pathOf('ConfigMap', 'presurge-system', idOf(stage.a)));
+    expect(metadata.labels).not.toHaveProperty('presurge/expires');
     await stage.expectUnharmed('web');
     expect((await stage.scene.get('Node', stage.a.name)).spec.unschedulable).toBe(true);
   });

@@ -2,6 +2,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { hookEvent, spotWarning, stateChange } from '../lab/aws/events.js';
 import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
+import { presurge } from '../product/cli.js';
 import { apiOutage, reaches, recordOf, Stage, setPolicy, useCloud } from '../product/cluster.js';
 
 const GROUP = 'workers';
@@ -107,6 +108,19 @@ describe.concurrent('a terminate hook', () => {
     ).toEqual([]);
   });
 
+  it('is answered again after someone has aborted the workflow of an earlier one', async () => {
+    const { lab, aws, stack } = cloud();
+    const { stage, action } = await terminating();
+    await stack.send(hookEvent(action, { destination: 'WarmPool' }));
+    await resultOf(action);
+    await presurge(lab, ['abort', stage.a.name, '--stack', stack.name], { env: aws.env });
+    await stage.scene.deployment('later', { on: stage.a });
+    const [next] = aws.scaling.begin(aws.scaling.addInstance(GROUP, stage.a.instanceId).id);
+    await stack.send(hookEvent(next, { at: Date.now() + 1_000 }));
+    expect(await resultOf(next)).toBe('CONTINUE');
+    expect(await stage.nodesOf('later')).toEqual([stage.b.name]);
+  });
+
   it('into a warm pool leaves a cordon that is lifted when the instance comes back', async () => {
     const { lab, stack } = cloud();
     const { stage, action } = await terminating();
@@ -120,6 +134,13 @@ describe.concurrent('a terminate hook', () => {
 });
 
 describe.concurrent('a launch hook of ours', () => {
+  it('is completed at its limit if the node never comes', async () => {
+    const { aws, stack } = cloud();
+    const [action] = aws.scaling.begin(aws.scaling.addInstance(GROUP, 'i-0bbbbbbbbbbbbbb02').id, 'launch');
+    await stack.send(hookEvent(action, { at: Date.now() - 3_600_000 }));
+    expect(await resultOf(action)).toBe('CONTINUE');
+  });
+
   it('is completed when the new node is Ready, and not before', async () => {
     const { lab, aws, stack } = cloud();
     const instanceId = 'i-0bbbbbbbbbbbbbb01';
@@ -138,6 +159,17 @@ describe('on its own', () => {
     await cloud().stack.sweep();
     expect(await resultOf(action)).toBe('CONTINUE');
     await stage.expectMoved('web');
+  });
+
+  it('the sweep completes a launch whose event was lost, once the node is Ready', async () => {
+    const { lab, aws, stack } = cloud();
+    const instanceId = 'i-0bbbbbbbbbbbbbb03';
+    const [action] = aws.scaling.begin(aws.scaling.addInstance(GROUP, instanceId).id, 'launch');
+    await stack.sweep();
+    expect(action.result).toBeUndefined();
+    await (await lab.scene()).node('new', { instanceId });
+    await stack.sweep();
+    expect(action.result).toBe('CONTINUE');
   });
 
   it('observe mode releases the hook and changes nothing', async ({ onTestFinished }) => {

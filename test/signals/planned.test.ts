@@ -37,6 +37,14 @@ async function sweptTo(node: LabNode, state: string, code?: string) {
   return reached;
 }
 
+async function drainedByKubectl(stage: Stage, app: string) {
+  await stage.scene.cordon(stage.a);
+  await cloud().stack.sweep();
+  await stage.awaits(app, 'awaiting-drainer');
+  expect(await stage.nodesOf(app)).toContain(stage.a.name);
+  expect((await stage.lab.kubectl(['drain', stage.a.name, '--timeout=60s'])).code).toBe(0);
+}
+
 const soon = (node: LabNode, options = {}) =>
   healthEvent([node.instanceId], { startsAt: Date.now() + HOUR, ...options });
 
@@ -57,6 +65,19 @@ describe('a rebalance recommendation', () => {
     });
     await sweptTo(stage.a, 'done', 'released');
     expect(await marksOf(stage.a)).toBe('');
+  });
+
+  it('does not keep presurge from assisting the drainer that answers it', async () => {
+    const { lab, stack } = cloud();
+    const stage = await Stage.set(lab);
+    await stage.scene.deployment('spread', { on: [stage.a, stage.b] });
+    await stage.scene.budget('spread', { maxUnavailable: 0 });
+    await stage.observe();
+    await stack.send(rebalance(stage.a.instanceId));
+    await reaches(lab, stage.a, 'done', 'protected');
+    await drainedByKubectl(stage, 'spread');
+    await reaches(lab, stage.a, 'done', 'assisted');
+    await stage.expectMoved('spread');
   });
 
   it('becomes a drain when the warning follows', async () => {
@@ -199,6 +220,20 @@ describe('the brakes', () => {
     await stack.send(spotWarning(stage.a.instanceId));
     await reaches(lab, stage.a, 'done', 'drained');
     await stage.expectMoved('web');
+  });
+
+  it("hold presurge's own drain, and not its assist of another drainer", async () => {
+    const { lab, stack } = cloud();
+    await setPolicy(lab, { nodes: { window: { start: hour(3), end: hour(4), timeZone: 'UTC' } } });
+    const stage = await oneReplica();
+    await stage.scene.budget('web', { minAvailable: 1 });
+    await stack.send(soon(stage.a));
+    await reaches(lab, stage.a, 'queued', 'outside-window');
+    await drainedByKubectl(stage, 'web');
+    await stage.awaits('web', 'moved');
+    await stage.expectMoved('web');
+    expect((await recordOf(lab, stage.a)).status.state).toBe('queued');
+    await presurge(lab, ['abort', stage.a.name, '--stack', stack.name], { env: cloud().aws.env });
   });
 
   it('an invalid policy raises its metric, names the line, and leaves deadlines on the last valid one', async () => {

@@ -4,7 +4,7 @@ import { nodegroupUpdate } from '../lab/aws/events.js';
 import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
 import { presurge } from '../product/cli.js';
-import { recordOf, setPolicy, useCloud } from '../product/cluster.js';
+import { reaches, recordOf, setPolicy, useCloud } from '../product/cluster.js';
 import { leftoversIn } from '../product/leftovers.js';
 
 const cloud = useCloud();
@@ -160,14 +160,62 @@ describe('a managed node group update', () => {
       await stack.send(nodegroupUpdate(group.name, group.update().id));
       await group.launch('eu-west-1a');
       await until(() => observer.workloads().filter(({ peakPods }) => peakPods > 1).length === 3, 'the surges');
+      // As EKS would leave it. It is no reason for an assist.
+      const open = (await scene.list('Node'))
+        .filter(({ spec }) => !spec.unschedulable)
+        .map(({ metadata }) => metadata.name);
+      const left = old.findLast(({ name }) => open.includes(name));
+      await scene.cordon(left);
       aws.eks.finishUpdate(group.name, status as 'Failed');
       keepSweeping();
       await expectTidy();
-      expect((await scene.list('Node')).filter(({ spec }) => spec.unschedulable)).toEqual([]);
+      await stack.sweep();
+      const cordoned = (await scene.list('Node')).filter(({ spec }) => spec.unschedulable);
+      expect(cordoned.map(({ metadata }) => metadata.name)).toEqual([left.name]);
+      expect((await recordOf(lab, left)).request.notices.filter(({ withdrawnAt }) => !withdrawnAt)).toEqual([]);
       expect((await recordOf(lab, old[0])).status.verdict.code).toBe('released');
       expectNoLoss(observer, apps);
     },
   );
+
+  it('is not started by presurge upgrade in observe mode', async (context) => {
+    const { lab, aws } = cloud();
+    await setPolicy(lab, { mode: 'observe' });
+    const { group } = await setUp(context, { nodes: 1 });
+    const { code, stderr } = await presurge(lab, ['upgrade', group.name, '--cluster', 'demo'], { env: aws.env });
+    expect([code, stderr, aws.eks.nodegroup(group.name).updates]).toEqual([2, expect.stringContaining('observe'), []]);
+  });
+
+  it('loses its guards to Ctrl-C when no stack follows it, and gets them back from a second run', async (context) => {
+    const { lab, aws } = cloud();
+    const { group, guards } = await setUp(context, { nodes: 1 });
+    group.delayStart();
+    for (const sign of [/Setting guards.*the update began/s, /Joining the update.*upgrade notice/s]) {
+      const upgrade = presurge(lab, ['upgrade', group.name, '--cluster', 'demo'], { env: aws.env });
+      await upgrade.shows(sign);
+      await until(async () => (await guards()).length === 1, 'the guard');
+      upgrade.child.kill('SIGINT');
+      expect([(await upgrade).code, await guards()]).toEqual([130, []]);
+    }
+  });
+
+  it('closes no old node before a new one is there, and takes the most exposed first', async (context) => {
+    const { lab, aws, stack } = cloud();
+    const { scene, group, old, guards } = await setUp(context, { nodes: 4 });
+    await scene.deployment('web', { on: [old[2], old[2]], cpu: '10m' });
+    await scene.budget('web', { maxUnavailable: 1 });
+    await presurge(lab, ['drain', old[0].name]);
+    group.delayStart();
+    await stack.send(nodegroupUpdate(group.name, group.update().id));
+    await Promise.all(old.slice(1).map((node) => reaches(lab, node, 'queued', 'awaiting-upgrade')));
+    const effects = (await scene.list('Node')).flatMap(({ spec }) => spec.taints ?? []).map(({ effect }) => effect);
+    expect(effects).not.toContain('NoSchedule');
+    await group.launch('eu-west-1a');
+    const records = await Promise.all(old.slice(1).map((node) => reaches(lab, node, 'done')));
+    expect(records.sort((a, b) => a.status.startedAt - b.status.startedAt)[0].node.name).toBe(old[2].name);
+    aws.eks.finishUpdate(group.name, 'Cancelled');
+    await until(async () => (await guards()).length === 0, 'the guards to go');
+  });
 
   it('is not started by presurge upgrade while the audit finds a blocker', async (context) => {
     const { lab, aws } = cloud();
