@@ -34,6 +34,14 @@ export function extraNeeded(budget: Budget, count: number, raisesCount: boolean,
   return undefined;
 }
 
+/** The fewest pods, up to `limit`, by which the count has to rise for the budget to require all that it has now. */
+export function raiseThatCloses(budget: Budget, count: number, raisedBy: number, limit: number): number {
+  const whole = Math.max((budget.status?.expectedPods ?? 0) - raisedBy, count);
+  let raise = 0;
+  while (raise < limit && allowedAt(budget.spec, whole, whole + raise) > 0) raise++;
+  return raise;
+}
+
 /** The API server refuses every eviction while the status is behind the spec. */
 export function allowedNow({ metadata, status }: Budget): number {
   return (status?.observedGeneration ?? 0) < (metadata.generation ?? 0) ? 0 : (status?.disruptionsAllowed ?? 0);

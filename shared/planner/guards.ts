@@ -1,6 +1,7 @@
 import { isGuard } from '../budgets/arithmetic.js';
 import { GUARD_LABEL, GUARD_NAME_PREFIX } from '../contract/names.js';
 import type { Need } from '../objects/inventory.js';
+import { remembered } from '../objects/remembered.js';
 import { isActive } from '../workflows/notice.js';
 import { isOpen } from '../workflows/state.js';
 import type { Guard } from './actions.js';
@@ -20,12 +21,11 @@ export function planGuards(pass: Pass, fronts: Front[], isAllRead: boolean): boo
       .filter(isGuard)
       .map((budget) => [`${budget.metadata.namespace}/${budget.metadata.name}`, budget]),
   );
-  const abandoned = nodesGivenUp(pass);
   for (const front of fronts) {
     const key = `${front.profile.namespace}/${guardNameOf(front)}`;
     const object = standing.get(key);
     standing.delete(key);
-    const guard = guardFor(pass, front, abandoned);
+    const guard = guardFor(pass, front);
     if (guard && guard.minAvailable !== object?.spec.minAvailable)
       pass.act(laneOf(front), { type: 'set-guard', guard, object });
     if (guard || !object) continue;
@@ -41,12 +41,11 @@ export function planGuards(pass: Pass, fronts: Front[], isAllRead: boolean): boo
   );
 }
 
-function guardFor(pass: Pass, front: Front, abandoned: Set<string>): Guard | undefined {
+function guardFor(pass: Pass, front: Front): Guard | undefined {
   const { profile, choice, present } = front;
-  const { owner, namespace, controller, policy, members } = profile;
+  const { owner, namespace, controller, policy } = profile;
   if (!policy.guards.enabled || !owner.set || choice.method === 'evict' || mustStandAside(pass, front))
     return undefined;
-  if (members.some(({ spec }) => abandoned.has(spec.nodeName ?? ''))) return undefined;
   const isThreatened = [...present].some(
     ([departure, pods]) => expectsDrainerFor(departure, front) && pods.some((pod) => !pass.isStopping(pod)),
   );
@@ -63,31 +62,36 @@ function expectsDrainerFor(departure: Departure, { shares }: Front): boolean {
   );
 }
 
-/** A guard that no surge will satisfy only holds the other drainer up, and two budgets refuse every eviction. */
+/** Two budgets refuse every eviction, and so does a guard at a cut-off or over a pod that is blocked. */
 function mustStandAside(pass: Pass, front: Front): boolean {
-  const { profile, shares, present } = front;
-  const lacksRoom = shares.some(
-    ({ move }) => move.pendingSince && pass.reached(move.pendingSince + profile.policy.guards.capacityWait),
-  );
   return (
-    profile.budgets.length > 0 ||
-    lacksRoom ||
-    shares.some(({ move }) => move.gaveUp) ||
+    front.profile.budgets.length > 0 ||
+    isHoldFutile(pass, front) ||
     front.leavers.some(
       ({ due, stopping, fate, share }) => !stopping && (due || (fate?.blocked && share.departure.mode === 'moving')),
-    ) ||
-    [...present.keys()].some((departure) => isBreather(pass, departure))
+    )
   );
 }
 
-/** Old nodes whose workflow is stuck: presurge will start nothing for their pods, so it must not hold EKS back. */
-function nodesGivenUp(pass: Pass): Set<string> {
+/** Holding another drainer back for a surge that may never come would only make it fail. */
+export function isHoldFutile(pass: Pass, { profile, shares, present }: Front): boolean {
+  const { capacityWait } = profile.policy.guards;
+  const abandoned = nodesGivenUp(pass);
+  return (
+    shares.some(({ move }) => move.gaveUp || (move.pendingSince && pass.reached(move.pendingSince + capacityWait))) ||
+    [...present.keys()].some((departure) => isBreather(pass, departure)) ||
+    (abandoned.size > 0 && profile.members.some(({ spec }) => abandoned.has(spec.nodeName ?? '')))
+  );
+}
+
+/** Old nodes whose workflow is stuck: presurge will start nothing for their pods. */
+const nodesGivenUp = remembered((pass: Pass): Set<string> => {
   const stuck = pass.snapshot.workflows.filter((workflow) => !isOpen(workflow) && workflow.status.state === 'stuck');
   const upgrading = stuck.filter(({ request }) =>
     request.notices.some((notice) => notice.upgrade && isActive(notice, pass.now)),
   );
   return new Set(upgrading.map(({ node }) => node.name));
-}
+});
 
 function guardNameOf({ profile }: Front): string {
   return GUARD_NAME_PREFIX + profile.controller.uid;

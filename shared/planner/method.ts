@@ -23,7 +23,7 @@ export const MOST_EXTRA_FOR_BUDGET = 20;
 const KEDA_PAUSES = ['paused', 'paused-replicas'].map((name) => `autoscaling.keda.sh/${name}`);
 
 /** `pods` is how many replacements are wanted at once. `refused` has the methods that were tried and failed. */
-export function chooseMethod(profile: Profile, pods: number, refused: Move['refused']): Choice {
+export function chooseMethod(profile: Profile, pods: number, refused: Move['refused'], closesBudget = false): Choice {
   const { owner, forbidden, settings, surge, members } = profile;
   if (owner.kind === 'Unknown' && refersTo(profile.workload, 'Rollout')) {
     return {
@@ -45,6 +45,8 @@ export function chooseMethod(profile: Profile, pods: number, refused: Move['refu
   if (settings.method === 'handover') return { method: 'handover', why: chosen };
   // A surge that is under way keeps its method.
   const isHandingOver = members.some((pod) => isHandedOver(pod) && !isTerminating(pod));
+  if (closesBudget && !isHandingOver && drawback?.code === 'budget-form')
+    return { method: 'replicas', why: verdict('closes-budget') };
   if (isHandingOver || (drawback && !surge)) return { method: 'handover', why: drawback ?? verdict('count-managed') };
   return { method: 'replicas', why: verdict('count-is-free') };
 }

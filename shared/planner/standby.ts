@@ -4,6 +4,7 @@ import { parseQuantity } from '../objects/quantities.js';
 import type { Pod } from '../objects/types.js';
 import type { Departure, Mode } from './departure.js';
 import type { Front } from './front.js';
+import { isHoldFutile } from './guards.js';
 import type { Pass } from './pass.js';
 import { isHeldByBudget, moveOf } from './shares.js';
 import { isBreather } from './upgrade.js';
@@ -30,7 +31,7 @@ export function isExposed({ profile }: Front): boolean {
  */
 export function chooseStandby(pass: Pass, fronts: Front[], departures: Departure[]): Map<Front, Departure> {
   const chosen = new Map<Front, Departure>();
-  if (!departures.some(({ mode }) => mode === 'guarding')) return chosen;
+  if (!departures.some(awaitsDrainer)) return chosen;
   for (const front of fronts) {
     const assisted = [...front.present.keys()].find((departure) => needsAssist(pass, departure, front));
     if (assisted) chosen.set(front, assisted);
@@ -101,11 +102,21 @@ function hasSpare(departure: Departure, front: Front): boolean {
   return move?.receipt.current !== undefined && move.step !== 'restore';
 }
 
-function waitingNodesOf(pass: Pass, { present }: Front): Departure[] {
+function awaitsDrainer({ mode, intent }: Departure): boolean {
+  return mode === 'guarding' || (mode === 'moving' && intent?.upgrade?.isNew === true);
+}
+
+/** An exposed group has no guard, so its spare has to stand from the start of the update to its end. */
+function waitingNodesOf(pass: Pass, front: Front): Departure[] {
   const staying = (pods: Pod[]): number => pods.filter((pod) => !pass.isStopping(pod)).length;
+  const isUnguarded = isExposed(front);
+  if (isUnguarded && isHoldFutile(pass, front)) return [];
   const isWaiting = (departure: Departure): boolean =>
-    departure.mode === 'guarding' && departure.underway === true && !isBreather(pass, departure);
-  return [...present]
+    awaitsDrainer(departure) &&
+    (isUnguarded
+      ? departure.intent?.upgrade !== undefined
+      : departure.underway === true && !isBreather(pass, departure));
+  return [...front.present]
     .filter(([departure, pods]) => isWaiting(departure) && staying(pods) > 0)
     .sort(([, a], [, b]) => staying(b) - staying(a))
     .map(([departure]) => departure);

@@ -24,6 +24,9 @@ const METHODS = {
   'budget-form': {
     meaning: 'A `maxUnavailable` or percentage budget grows with the count, so the count is left alone.',
   },
+  'closes-budget': {
+    meaning: "In an upgrade a raised count takes up the budget's room, so EKS has to wait for the replacement.",
+  },
   'mid-rollout': { meaning: 'A rollout is under way, so a higher count could start the wrong version.' },
   'rollout-rounding': { meaning: 'A higher count would not add just the pod that this ReplicaSet needs.' },
   'handover-unsafe': { meaning: 'A handover cannot work here, so the count or its floor is raised.' },

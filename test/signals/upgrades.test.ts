@@ -100,27 +100,35 @@ describe('a managed node group update', () => {
     240_000,
   );
 
-  it('started by presurge upgrade has its guards first, and keeps a spare for a workload whose own budget has room', async (context) => {
+  it('started by presurge upgrade has its guards first, and loses nothing of workloads whose own budgets have room', async (context) => {
     const { lab, aws } = cloud();
     const { scene, group, old, apps, guards, expectTidy } = await setUp(context, { nodes: 3, pauseMs: 4_000 });
-    await scene.deployment('web', { on: old, cpu: '10m', annotations: { 'presurge/max-surge': '2' } });
-    await scene.budget('web', { maxUnavailable: 1 });
+    const exposed = { one: { maxUnavailable: 1 }, share: { maxUnavailable: '40%' }, fixed: { minAvailable: 2 } };
+    for (const [app, limits] of Object.entries(exposed)) {
+      await scene.deployment(app, { on: old, cpu: '10m', annotations: { 'presurge/max-surge': '3' } });
+      await scene.budget(app, limits);
+    }
+    // Only a budget that follows the count can make EKS wait for a spare that is still starting.
+    const slow = ['one', 'share'].map((app) => scene.image(app));
+    for (const image of slow) lab.kubelets.breakImage(image);
     const observer = await scene.observe();
     const begin = group.delayStart();
     const upgrade = presurge(lab, ['upgrade', group.name, '--cluster', 'demo', '-o', 'json'], { env: aws.env });
     await until(() => aws.eks.nodegroup(group.name).updates.length, 'the update to be started');
     expect(await guards()).toHaveLength(1);
-    await group.launch('eu-west-1a');
-    await until(() => observer.workload('web').serving > 3, 'the spare');
+    const isClosed = async (app: string) => (await scene.get('PodDisruptionBudget', app)).status.desiredHealthy >= 3;
+    await until(async () => (await isClosed('one')) && isClosed('share'), 'the budgets to close');
+    await until(() => observer.workload('fixed').serving > 3, 'the spare');
     begin();
-    const onOldNodes = () =>
-      observer.pods('web').filter(({ node, terminatingAt }) => !terminatingAt && old.some(({ name }) => name === node));
-    await until(() => onOldNodes().length === 0, 'web to have left the old nodes');
-    expectNoLoss(observer, ['web']);
+    const isEvicted = ({ node, terminatingAt }: any) => terminatingAt && old.some(({ name }) => name === node);
+    await until(() => observer.pods('fixed').some(isEvicted), 'the first eviction');
+    for (const image of slow) lab.kubelets.fixImage(image);
     const { code, json } = await upgrade;
     expect([code, json.update.status]).toEqual([0, 'Successful']);
     await expectTidy();
-    expectNoLoss(observer, apps);
+    expectNoLoss(observer, [...apps, 'one', 'share']);
+    const counts = (await scene.list('Deployment')).filter(({ metadata }) => metadata.name in exposed);
+    expect(counts.map(({ spec }) => spec.replicas)).toEqual([3, 3, 3]);
   });
 
   it.for([
@@ -134,12 +142,14 @@ describe('a managed node group update', () => {
   ] as const)('%s is not failed by a guard', async ([, options, policy, isHeld], context) => {
     const { lab, stack } = cloud();
     await setPolicy(lab, policy);
-    const { scene, group, guards, keepSweeping, expectTidy } = await setUp(context, {
+    const { scene, group, old, guards, keepSweeping, expectTidy } = await setUp(context, {
       nodes: 1,
       scaleDown: 'emptiest',
       ...options,
     });
-    if (isHeld) lab.kubelets.breakImage(scene.image('app-0'));
+    await scene.deployment('exposed', { on: old[0], cpu: '10m' });
+    await scene.budget('exposed', { maxUnavailable: 1 });
+    if (isHeld) for (const app of ['app-0', 'exposed']) lab.kubelets.breakImage(scene.image(app));
     const begin = group.delayStart();
     await stack.send(nodegroupUpdate(group.name, group.update().id));
     await until(async () => (await guards()).length === 1, 'the guard');
