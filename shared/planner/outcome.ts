@@ -20,7 +20,9 @@ export function outcomeOf(pass: Pass, departure: Departure, moves: Move[]): Outc
   const [slowest] = moves.filter(({ step, blocked }) => step !== 'finish' && !blocked).sort(bySlowness);
   const block = moves.find(({ blocked }) => blocked);
   if (intent?.response === 'assist' && !isGone) return assisting(pass, departure, slowest);
-  if (slowest) return pass.expired(timeoutAt) ? timedOut(departure, about(slowest)) : waitOf(slowest, timeoutAt);
+  if (slowest && !pass.expired(timeoutAt)) return waitOf(slowest, timeoutAt);
+  // A surge that was given up may still be being undone, and why it was says more than that.
+  if (slowest) return timedOut(departure, about({ ...slowest, verdict: slowest.gaveUp ?? slowest.verdict }));
   if (block && intent?.response !== 'hold') return { state: 'stuck', verdict: about(block) };
   if (isGone) return { state: 'done', verdict: verdict('machine-gone') };
   if (intent?.response === 'hold') return { state: 'done', verdict: verdict('tidied') };

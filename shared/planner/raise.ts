@@ -147,7 +147,8 @@ function close(pass: Pass, surge: Surge, states: KnobState[]): void {
 /** A controller that meets the lower count before the eviction removes the new pod instead of the needless one. */
 function mayShrink(pass: Pass, front: Front): boolean {
   const { profile, shares } = front;
-  if (front.leavers.some(({ due, pod }) => due && !isTerminating(pod))) return false;
+  // These go without waiting for their replacements, which are still starting and would be the first to be removed.
+  if (front.leavers.some(({ fate, wanted, pod }) => fate?.clear && !wanted && !isTerminating(pod))) return false;
   if (profile.members.some((pod) => pass.isStopping(pod) && !isTerminating(pod))) return false;
   if (profile.owner.kind === 'StatefulSet') return areOrdinalsBack(pass, front);
   const { set } = profile.owner;

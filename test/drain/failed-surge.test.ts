@@ -79,6 +79,20 @@ describe.concurrent('planned work whose replacement does not come is undone and 
   });
 });
 
+describe.concurrent('when the old pod stops serving in mid-surge', () => {
+  it.for(METHODS)('it goes, and its replacement is kept (%s)', async (method) => {
+    const stage = await Stage.withWeb(lab());
+    const [old] = await stage.scene.pods('web');
+    stage.hold('web');
+    const drain = stage.drain(stage.config({ workloads: { method } }));
+    await stage.awaits('web', 'replacement-not-ready');
+    await lab().kubelets.setReady(old, false);
+    expect((await drain).code).toBe(0);
+    const [replacement] = stage.newPods('web');
+    expect([replacement.terminatingAt, await stage.nodesOf('web')]).toEqual([undefined, [stage.b.name]]);
+  });
+});
+
 describe.concurrent('when the old pod is itself the obstacle', () => {
   const history = async (stage: Stage) => (await stage.run('status', stage.a.name)).stdout;
 
