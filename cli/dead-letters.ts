@@ -4,7 +4,7 @@ import { parseEvent } from '../shared/notices/parse.js';
 import { decodeMessage, type StepMessage } from '../shared/workflows/message.js';
 import { iso } from './views/summary.js';
 
-export const MOST_DEAD_LETTERS = 1_000;
+const MOST_DEAD_LETTERS = 1_000;
 
 export interface DeadLetter extends ParkedMessage {
   queue: string;

@@ -7,7 +7,7 @@ import type { PolicyFile } from '../shared/workflows/request.js';
 const MAX_BYTES = 8 * 1024 * 1024;
 
 /** A file's text, or standard input's for `-`. */
-export async function readText(path: string): Promise<string> {
+async function readText(path: string): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { UpdateInfo } from '../shared/aws/nodegroups.js';
 import { messageOf } from '../shared/contract/errors.js';
 import { sceneOf } from '../shared/engine/intake.js';
-import { endUpgrade, sweepUpgrades } from '../shared/engine/upgrades.js';
+import { changeMembers, sweepUpgrades } from '../shared/engine/upgrades.js';
 import type { NodegroupUpdate } from '../shared/notices/signal.js';
 import { LIVE_RECORDS } from '../shared/store/layout.js';
 import type { Workflow } from '../shared/workflows/record.js';
@@ -52,7 +52,9 @@ export async function followUpdateToEnd(
 export async function withdrawUpgrade(session: Session, workflows: Workflow[], why: string): Promise<Workflow[]> {
   const driver = await Driver.start(session);
   const scene = await sceneOf(driver.engine)();
-  const withdrawn = await endUpgrade(driver.engine, scene, workflows, (each, _, now) => withoutUpgrade(each, why, now));
+  const withdrawn = await changeMembers(driver.engine, scene, workflows, (each, _, now) =>
+    withoutUpgrade(each, why, now),
+  );
   return (await follow(session, driver, withdrawn)).workflows;
 }
 

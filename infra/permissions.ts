@@ -12,7 +12,7 @@ export function grantSend(queue: sqs.IQueue, grantee: iam.IGrantable): iam.Grant
   return queue.grant(grantee, 'sqs:SendMessage');
 }
 
-export function clusterArn(stack: Stack, cluster: string): string {
+function clusterArn(stack: Stack, cluster: string): string {
   return stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: cluster });
 }
 

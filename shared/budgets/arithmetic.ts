@@ -34,12 +34,11 @@ export function extraNeeded(budget: Budget, count: number, raisesCount: boolean,
   return undefined;
 }
 
-/** The fewest pods, up to `limit`, by which the count has to rise for the budget to require all that it has now. */
-export function raiseThatCloses(budget: Budget, count: number, raisedBy: number, limit: number): number {
+/** The least rise of the count at which the budget requires every pod that it has now, if `limit` or less does it. */
+export function raiseThatCloses(budget: Budget, count: number, raisedBy: number, limit: number): number | undefined {
   const whole = Math.max((budget.status?.expectedPods ?? 0) - raisedBy, count);
-  let raise = 0;
-  while (raise < limit && allowedAt(budget.spec, whole, whole + raise) > 0) raise++;
-  return raise;
+  for (let raise = 1; raise <= limit; raise++) if (allowedAt(budget.spec, whole, whole + raise) === 0) return raise;
+  return undefined;
 }
 
 /** The API server refuses every eviction while the status is behind the spec. */

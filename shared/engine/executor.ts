@@ -8,6 +8,7 @@ import { type Action, freeToStart, keyOfAction } from '../planner/actions.js';
 import type { Memory, Refusal } from '../planner/snapshot.js';
 import { storedSurge, surgeNameOf } from '../store/layout.js';
 import type { Engine } from './engine.js';
+import { refusalFrom } from './refusals.js';
 import { Turns } from './turns.js';
 
 /** Nothing queues behind these limits: what is left out is planned again, from a newer state. */
@@ -19,7 +20,6 @@ const REFUSAL_LIFE_MS = 30_000;
 /** A webhook can accept an eviction and keep the pod, so the acceptance is believed only this long. */
 const TRUST_MS = 10_000;
 const DOUBT_MS = 500;
-const STARTING_MS = 3_000;
 const CATCH_UP_MS = 2_000;
 
 /** Carries out the planner's actions and remembers how they went. */
@@ -124,7 +124,7 @@ export class Executor implements Memory {
     const now = this.engine.kube.now();
     const { failures: earlier = 0, since = now } = this.backoffs.get(key) ?? {};
     const failures = earlier + 1;
-    const refusal = refusalFrom(action, error, now - since);
+    const refusal = refusalFrom(action.type, error, now - since);
     const backoff = FIRST_BACKOFF_MS * 2 ** (failures + (refusal ? 1 : -1));
     this.backoffs.set(key, { failures, since, until: now + Math.min(backoff, LONGEST_BACKOFF_MS) });
     // With no answer the pod may be on its way, and must not be counted as serving until the watch has had its say.
@@ -136,20 +136,4 @@ export class Executor implements Memory {
     }
     if (refusal) this.refusals.set(key, { ...refusal, at: now });
   }
-}
-
-/** Undefined for a lost race or a lost answer, which say nothing about the next try. */
-function refusalFrom({ type }: Action, error: unknown, failingMs: number): Refusal | undefined {
-  if (!(error instanceof ApiError) || error.status === 404 || error.status === 409) return undefined;
-  // A JSON patch whose test fails has lost a race too.
-  if (type === 'disown' && error.status === 422) return undefined;
-  const causes = error.body.details?.causes?.map(({ reason }) => reason) ?? [];
-  const byBudget =
-    type === 'evict' && (causes.includes('DisruptionBudget') || error.body.details?.kind === 'poddisruptionbudget');
-  // An API server that is starting refuses everyone until it has read its roles.
-  const isEarly = /User ".*" cannot |not yet ready/.test(error.detail) && failingMs < STARTING_MS;
-  const status = byBudget || isEarly || causes.includes('NamespaceTerminating') ? 429 : error.status;
-  const isOverlap = error.detail.includes('more than one PodDisruptionBudget');
-  const isPassing = !byBudget && !isOverlap && (status === 429 || status >= 500) && failingMs < STARTING_MS;
-  return { status, message: error.detail, byBudget, isPassing };
 }

@@ -19,7 +19,7 @@ const INTERVAL_MS = 400;
 const RETRY_MS = 50;
 const BINDING_MS = 5_000;
 
-/** Holds each workflow's newest status and writes it behind. A new state is written at once. */
+/** Holds each workflow's newest status and writes it behind. An end is written at once. */
 export class Recorder {
   /** Set when a record can never be written, which ends the slice. */
   failure: unknown;
@@ -48,7 +48,9 @@ export class Recorder {
   accept({ id, status }: Workflow, before: Status): void {
     const draft = this.drafts.get(id) ?? { status, isDirty: true, writtenAt: Date.now() };
     this.drafts.set(id, Object.assign(draft, { status, isDirty: true }));
-    if (isOver(status) || status.ending?.at !== before.ending?.at) draft.writtenAt = 0;
+    // The next slice must not take a node that has begun for one that the brakes may hold. They hold no deadline.
+    const hasBegun = status.state !== before.state && status.deadline === undefined;
+    if (hasBegun || isOver(status) || status.ending?.at !== before.ending?.at) draft.writtenAt = 0;
     if (draft.writtenAt === 0) clearTimeout(draft.timer);
     if (draft.writtenAt === 0 || !draft.timer) this.schedule(id, draft);
   }

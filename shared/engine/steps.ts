@@ -12,7 +12,7 @@ import { tendHooks } from './hooks.js';
 import { runSlice } from './slice.js';
 
 /** With their backoff, this many faults in a row take about four minutes. */
-export const MAX_FAULTS = 8;
+const MAX_FAULTS = 8;
 
 /** Between tries while another process holds the Lease. It drives every workflow, so these matter only if it dies. */
 const BUSY_MS = { deadline: 10 * SECOND, planned: 20 * SECOND };

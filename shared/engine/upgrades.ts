@@ -16,7 +16,7 @@ import type { Engine } from './engine.js';
 import type { Scene, Taken } from './intake.js';
 
 const WRITES_AT_ONCE = 16;
-/** Guards never stand for good, even if nobody is left to see the update end. Whoever follows it announces it again. */
+/** Guards never stand for good, even if nobody is left to see the update end. Whoever follows it renews its notices. */
 const NOTICE_LIFE_MS = DAY;
 
 /** Answers the news that an update has begun. */
@@ -53,7 +53,9 @@ export async function sweepUpgrades(
     const { status } = await nodegroups.update(nodegroup, updateId);
     const why = `the update of ${nodegroup} ended (${status})`;
     if (status === 'InProgress') active.set(nodegroup, updateId);
-    else await endUpgrade(engine, scene, members, (workflow, node, now) => afterUpgrade(workflow, node, why, now));
+    await changeMembers(engine, scene, members, (workflow, node, now) =>
+      status === 'InProgress' ? renewed(workflow, now) : afterUpgrade(workflow, node, why, now),
+    );
   }
   for (const { nodegroup, old, current } of await nodegroups.outdated()) {
     const updateId = active.get(nodegroup) ?? (old.length > 0 ? await nodegroups.activeUpdate(nodegroup) : undefined);
@@ -120,17 +122,27 @@ export function announceUpgrade(
   );
 }
 
-/** A node that is gone keeps its record as it ended. One that stays is handed back. */
-export function endUpgrade(
+function renewed(workflow: Workflow, now: number): Workflow {
+  const { request } = workflow;
+  const isAging = (notice: Notice): boolean =>
+    notice.upgrade?.updateId !== undefined && stands(notice, now) && !stands(notice, now + NOTICE_LIFE_MS / 2);
+  if (!request.notices.some(isAging)) return workflow;
+  const notices = request.notices.map((each) => (isAging(each) ? { ...each, expiresAt: now + NOTICE_LIFE_MS } : each));
+  return { ...workflow, request: { ...request, notices } };
+}
+
+/** Changes the workflows of an upgrade. A node that is gone keeps its record as it ended. */
+export function changeMembers(
   engine: Engine,
   { nodes }: Scene,
   workflows: Workflow[],
-  ended: (workflow: Workflow, node: Node, now: number) => Workflow,
+  change: (workflow: Workflow, node: Node, now: number) => Workflow,
 ): Promise<Workflow[]> {
   const present = new Map(nodes.map((node) => [node.metadata.uid, node]));
-  const changes = workflows.flatMap(({ id, node: { uid } }): [string, Change][] => {
-    const node = present.get(uid);
-    return node ? [[id, (before) => before && ended(before, node, engine.kube.now())]] : [];
+  const changes = workflows.flatMap((workflow): [string, Change][] => {
+    const node = present.get(workflow.node.uid);
+    const changed: Change = (before) => before && node && change(before, node, engine.kube.now());
+    return node && changed(workflow) !== workflow ? [[workflow.id, changed]] : [];
   });
   return changeAll(engine, changes);
 }

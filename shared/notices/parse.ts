@@ -8,7 +8,7 @@ import { isObject, parseObject } from './json.js';
 import type { ParsedEvent } from './signal.js';
 
 /** The most that AWS puts around an event: a Lambda batch, and an SNS envelope inside it. */
-export const MAX_WRAPPERS = 2;
+const MAX_WRAPPERS = 2;
 
 type Rule = [source: string, detailType: RegExp, parse: (event: unknown) => ParsedEvent];
 

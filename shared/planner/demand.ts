@@ -1,12 +1,12 @@
-import { describeRule, extraNeeded, followsCount, raiseThatCloses } from '../budgets/arithmetic.js';
+import { describeRule, extraNeeded } from '../budgets/arithmetic.js';
 import { plural, type Verdict, verdict } from '../reasons/verdict.js';
 import { writerOf } from '../surge/knobs.js';
 import type { Move } from '../workflows/record.js';
+import { closingChoice, closingRaiseOf } from './closing.js';
 import { type Departure, isUrgent } from './departure.js';
 import { diagnose, finalDiagnosis } from './diagnosis.js';
 import { activeMembers, type Front, isSurging, type Leaver, leavesFreely, type Share, waitLimit } from './front.js';
-import { isHoldFutile } from './guards.js';
-import { type Choice, chooseMethod, MOST_EXTRA_FOR_BUDGET } from './method.js';
+import { chooseMethod, MOST_EXTRA_FOR_BUDGET } from './method.js';
 import type { Pass } from './pass.js';
 import { waveOf } from './profile.js';
 import { isExposed } from './standby.js';
@@ -23,7 +23,9 @@ export function settleDemand(pass: Pass, front: Front, standby: Departure | unde
   const urgent = wanted.filter(({ share }) => isUrgent(share.departure)).length;
   const { profile } = front;
   const wave = Math.max(Math.min(urgent, waveOf(profile, true)), Math.min(wanted.length, waveOf(profile, false)));
-  front.choice = choiceFor(pass, front, wave);
+  const closing = closingRaiseOf(front);
+  const failed: Move['refused'] = Object.assign({}, ...front.shares.map(({ move }) => move.refused));
+  front.choice = closing ? closingChoice(pass, front, wave, failed) : chooseMethod(profile, wave, failed);
   if (front.choice.method === 'evict' || wanted.length === 0) return;
   front.impasse = checkBudgets(pass, front, wave, urgent > 0);
   // Under a deadline the pod goes whatever its budget says, so it still gets a replacement first.
@@ -32,35 +34,8 @@ export function settleDemand(pass: Pass, front: Front, standby: Departure | unde
   const onStandby = wanted.filter(({ share }) => share.departure === standby).length;
   if (urgent === 0 && onStandby > 0 && isExposed(front)) front.spare = Math.min(onStandby, wave - 1);
   const forBudget = Math.max(...front.shares.map(({ move }) => move.budgetExtra ?? 1));
-  front.extra =
-    front.choice.method === 'handover' ? wave : Math.max(wave + shortfallOf(front), forBudget, closingRaise(front));
-}
-
-/**
- * No guard may overlap a user's budget. But one that follows the count has no room while a raised count's new pods
- * are starting, so in an upgrade the raise is the guard, and it has to stand aside when a guard would.
- */
-function choiceFor(pass: Pass, front: Front, wave: number): Choice {
-  const { profile, shares } = front;
-  const refused: Move['refused'] = Object.assign({}, ...shares.map(({ move }) => move.refused));
-  if (!isExposedToUpgrade(front)) return chooseMethod(profile, wave, refused);
-  if (!isHoldFutile(pass, front)) return chooseMethod(profile, wave, refused, true);
-  const opened = chooseMethod(profile, wave, { replicas: verdict('budget-form'), ...refused });
-  return opened.method === 'handover' ? opened : chooseMethod(profile, wave, refused);
-}
-
-function isExposedToUpgrade(front: Front): boolean {
-  const isInUpgrade = [...front.present.keys()].some(({ intent }) => intent?.upgrade);
-  return (
-    isInUpgrade && front.profile.policy.guards.enabled && front.profile.budgets.some(followsCount) && isExposed(front)
-  );
-}
-
-function closingRaise({ choice, profile }: Front): number {
-  if (choice.why.code !== 'closes-budget') return 0;
-  const { budgets, count, raisedBy } = profile;
-  const limit = Math.min(waveOf(profile, false), count);
-  return Math.max(...budgets.filter(followsCount).map((budget) => raiseThatCloses(budget, count, raisedBy, limit)));
+  const forClosing = front.choice.why.code === 'closes-budget' ? closing : 0;
+  front.extra = front.choice.method === 'handover' ? wave : Math.max(wave + shortfallOf(front), forBudget, forClosing);
 }
 
 /** Pods that `minPods` asks for beyond the count. Only a raised count can supply them. */

@@ -57,7 +57,7 @@ function guardFor(pass: Pass, front: Front): Guard | undefined {
 function expectsDrainerFor(departure: Departure, { shares }: Front): boolean {
   if (!departure.intent?.expectsDrainer) return false;
   return (
-    departure.mode === 'guarding' ||
+    (departure.mode === 'guarding' && departure.intent.upgrade !== undefined) ||
     (departure.mode === 'moving' && shares.some((share) => share.departure === departure))
   );
 }

@@ -16,7 +16,7 @@ export function planHandovers(pass: Pass, front: Front, mayStart: boolean): void
 }
 
 /** A pod that is about to be removed stays handed over: taking it back would cost its replacement. */
-export function isToHandBack({ pod, wanted, stopping, due, fate, share }: Leaver): boolean {
+function isToHandBack({ pod, wanted, stopping, due, fate, share }: Leaver): boolean {
   const isKept = wanted || stopping || due || fate?.clear || share.departure.mode === 'observing';
   return isHandedOver(pod) && !isKept;
 }

@@ -3,7 +3,7 @@ import { type Inventory, keyOfNeed, type Need } from '../objects/inventory.js';
 import { isTerminating } from '../objects/pods.js';
 import type { Pod } from '../objects/types.js';
 import { type Action, keyOf, type Write } from './actions.js';
-import { CAPACITY, type Refusal, type Snapshot } from './snapshot.js';
+import { CAPACITY, DENIALS, type Refusal, type Snapshot } from './snapshot.js';
 
 const FRESH_LOOK_MS = 3_000;
 
@@ -62,6 +62,6 @@ export class Pass {
   /** A refusal that trying again will not change. */
   denialOf(type: Write['type'], uid: string): Refusal | undefined {
     const refusal = this.refusalOf(type, uid);
-    return refusal && [400, 403, 422].includes(refusal.status) ? refusal : undefined;
+    return refusal && DENIALS.includes(refusal.status) ? refusal : undefined;
   }
 }

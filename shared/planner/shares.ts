@@ -36,8 +36,10 @@ function isCovered(pass: Pass, front: Front, departure: Departure, pods: Pod[]):
   if (mode !== 'moving' && mode !== 'observing') return false;
   if (intent?.response === 'drain') return true;
   if (departure.isGone || front.choice.method === 'evict') return false;
-  if (intent?.response === 'assist' && pods.some((pod) => isHeldByBudget(pass, departure, pod))) return true;
-  return intent?.isAtRisk === true && wouldFallToZero(pass, front) && isFreeToMove(pass, front, pods);
+  const isHeld = (): boolean => pods.some((pod) => isHeldByBudget(pass, departure, pod));
+  if (intent?.response !== 'protect') return intent?.response === 'assist' && isHeld();
+  const needsMoving = wouldFallToZero(pass, front) || (intent.markedAt !== undefined && isHeld());
+  return needsMoving && isFreeToMove(pass, front, pods);
 }
 
 /** A drainer evicts a node's pods together, so a budget holds it up unless it has room for them all. */

@@ -5,12 +5,15 @@ import type { Surge } from '../surge/record.js';
 import type { Workflow } from '../workflows/record.js';
 import type { Action } from './actions.js';
 
+/** The statuses that trying again will not change. */
+export const DENIALS = [400, 403, 422];
+
 export interface Refusal {
   status: number;
   message: string;
   /** An eviction that a budget had no room for. */
   byBudget?: boolean;
-  /** Throttling, or a server error that has only just begun. */
+  /** Throttling, a refused token or a server error that has only just begun. */
   isPassing?: boolean;
 }
 

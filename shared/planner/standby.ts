@@ -59,10 +59,8 @@ function needsAssist(pass: Pass, departure: Departure, front: Front): boolean {
   const { mode, intent, policy } = departure;
   if (mode !== 'guarding' || intent?.markedAt === undefined || front.choice.method === 'evict') return false;
   if (pass.reached(intent.markedAt + policy.signals.assistTimeout)) return false;
-  return (
-    hasSpare(departure, front) ||
-    (front.present.get(departure) ?? []).some((pod) => isHeldByBudget(pass, departure, pod))
-  );
+  const staying = (front.present.get(departure) ?? []).filter((pod) => !pass.isStopping(pod));
+  return staying.some((pod) => hasSpare(departure, front) || isHeldByBudget(pass, departure, pod));
 }
 
 function lacksRoom(departures: Departure[], inMode: Mode): boolean {

@@ -19,9 +19,9 @@ import { InputError, messageOf } from '../contract/errors.js';
 import { quote } from '../objects/quote.js';
 
 export const MAX_BYTES = 256 * 1024;
-export const MAX_DEPTH = 20;
+const MAX_DEPTH = 20;
 /** Keys and values, with aliases expanded. */
-export const MAX_VALUES = 20_000;
+const MAX_VALUES = 20_000;
 const MAX_PROBLEMS_SHOWN = 100;
 
 export interface Problem {

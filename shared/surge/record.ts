@@ -45,7 +45,6 @@ const surgeSchema = z.object({
 export type Surge = z.infer<typeof surgeSchema>;
 export type Knob = z.infer<typeof knobSchema>;
 export type Field = Knob['field'];
-export type Target = Knob['target'];
 
 export function decodeSurge(text: string): Surge {
   return decode(surgeSchema, 'surge record', text);

@@ -25,9 +25,8 @@ export interface Intent {
   machineGone: boolean;
   /** Set while an upgrade is the only reason to drain. */
   upgrade?: Upgrade & { at: number };
-  /** When another drainer marked the node, and whether a rebalance recommendation stands, whatever the response. */
+  /** When another drainer marked the node, whatever the response. */
   markedAt?: number;
-  isAtRisk: boolean;
   /** EKS or Karpenter will evict from this node too, without waiting for anything but a budget. */
   expectsDrainer: boolean;
 }
@@ -62,19 +61,13 @@ export function intentOf(workflow: Workflow, node: Node | undefined, now: number
       !node || active.some(({ trigger, at }) => trigger === 'instance-down' && !(isReady && now > at + VOID_AFTER_MS)),
     upgrade: leading.upgrade && { ...leading.upgrade, at: leading.at },
     markedAt: active.find(isForeignMark)?.at,
-    isAtRisk: active.some(({ response }) => response === 'protect'),
     expectsDrainer:
       upgrade !== undefined || (drainedByOwner && active.some(({ trigger }) => ANSWERED_BY_OTHERS.includes(trigger))),
   };
 }
 
-/**
- * Among drains, a person's wins over an upgrade's, and an upgrade's over the rest, which would hold it in a queue.
- * Another drainer is at work already, so its mark wins over a recommendation.
- */
-function strengthOf(notice: Notice): number {
-  const { response, trigger } = notice;
-  if (isForeignMark(notice)) return RESPONSES.indexOf('protect') * 4 + 2;
+/** Among drains, a person's wins over an upgrade's, and an upgrade's over the rest, which would hold it in a queue. */
+function strengthOf({ response, trigger }: Notice): number {
   const rank = trigger === 'manual' ? 3 : trigger === 'upgrade' ? 2 : trigger === 'instance-down' ? 0 : 1;
   return RESPONSES.indexOf(response) * 4 + rank;
 }

@@ -151,7 +151,7 @@ export function isBackInService(workflow: Workflow, node: Node): boolean {
 }
 
 /** What was asked in observe mode must not be carried out weeks later, when another notice opens the record. */
-export function wasOnlyObserved(workflow: Workflow): boolean {
+function wasOnlyObserved(workflow: Workflow): boolean {
   return hasEnded(workflow) && workflow.status.verdict.code === 'observed';
 }
 

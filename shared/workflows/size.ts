@@ -2,7 +2,7 @@ import type { Verdict } from '../reasons/verdict.js';
 import type { Move, Workflow } from './record.js';
 
 /** A ConfigMap holds 1 MiB. */
-export const MAX_RECORD_BYTES = 900 * 1024;
+const MAX_RECORD_BYTES = 900 * 1024;
 
 const SHORT_MESSAGE = 60;
 

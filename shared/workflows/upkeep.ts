@@ -63,8 +63,9 @@ export function foreignMarkOf(node: Node): Pick<Notice, 'key' | 'trigger'> | und
   if (taint) return { key: `taint:${taint.key}=${taint.value ?? ''}`, trigger: 'autoscaler' };
   if (!node.spec.unschedulable || isCordonedByUs(node)) return undefined;
   // Other managers write much else, so only the time of kubectl's write says when the cordon was set.
-  const byKubectl = ownersOfField(node, CORDON_FIELD).find(({ manager }) => manager.startsWith('kubectl'));
-  return { key: `cordon:${byKubectl?.time ?? ''}`, trigger: 'cordon' };
+  const owners = ownersOfField(node, CORDON_FIELD);
+  const byKubectl = owners.find(({ manager }) => manager.startsWith('kubectl'));
+  return { key: `cordon:${byKubectl?.time ?? owners[0]?.manager ?? ''}`, trigger: 'cordon' };
 }
 
 export function withNotice(
@@ -109,8 +110,7 @@ function cameBack(workflow: Workflow, node: Node, { readAt, now }: Survey): Work
 
 function retriedOrWoken(workflow: Workflow, { policy, lastJoinedAt: joinedAt, now }: Survey): Workflow {
   if (isOpen(workflow)) return workflow;
-  if ((wakeTimeOf(workflow) ?? Number.POSITIVE_INFINITY) <= now)
-    return revised(workflow, { policy: undefined }, 'a notice fell due', now);
+  if ((wakeTimeOf(workflow) ?? Number.POSITIVE_INFINITY) <= now) return revised(workflow, {}, 'a notice fell due', now);
   const { status, request } = workflow;
   const lacksRoom =
     status.state === 'stuck' && status.moves.some(({ blocked, verdict }) => blocked && verdict.code === 'no-capacity');

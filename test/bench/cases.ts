@@ -98,7 +98,15 @@ function reactions(run: Run): Goal[] {
   );
   return [
     ...(run.contender === 'lambda' ? [warm] : []),
-    goal('replacement available to eviction, median', figures.medianReadyToEviction(run), 'under', 0.1, ' s'),
+    ...(['requested', 'seen'] as const).map((until) =>
+      goal(
+        `replacement available to eviction ${until}, median`,
+        figures.medianReadyToEviction(run, until),
+        'under',
+        0.1,
+        ' s',
+      ),
+    ),
     goal('last eviction to count restored, slowest', figures.longestEvictionToRestore(run), 'under', 0.5, ' s'),
   ];
 }

@@ -38,11 +38,14 @@ export function secondsToFirstSurge(run: Run): number | undefined {
   return ratio(first && first - run.startedAt, 1000);
 }
 
-/** Pairs each workload's nth replacement with its nth eviction, both as the observer saw them. */
-export function medianReadyToEviction({ workloads, oldPods, newPods }: Run): number | undefined {
-  const delays = workloads.flatMap(({ app }) => {
-    const ready = timesOf(ofApp(newPods, app), 'readyAt');
-    return timesOf(ofApp(oldPods, app), 'terminatingAt').flatMap((time, nth) => (ready[nth] ? time - ready[nth] : []));
+/** Pairs each workload's nth replacement with its nth eviction: the request's arrival, or the pod seen to stop. */
+export function medianReadyToEviction(run: Run, until: 'requested' | 'seen'): number | undefined {
+  const writes = writesByWorkload(run);
+  const delays = run.workloads.flatMap(({ app }, index) => {
+    const ready = timesOf(ofApp(run.newPods, app), 'readyAt');
+    const evicted =
+      until === 'seen' ? timesOf(ofApp(run.oldPods, app), 'terminatingAt') : ascending(writes[index].evictions);
+    return evicted.flatMap((time, nth) => (ready[nth] ? time - ready[nth] : []));
   });
   return ratio(median(delays), 1000);
 }

@@ -1,6 +1,7 @@
 /** Judges a finished run by presurge's promises, from the lab's observer, the proxy's log and the cluster itself. */
 import type { LifecycleAction } from '../lab/aws/auto-scaling.js';
 import type { LabNode, Observer, Scene } from '../lab/lab.js';
+import type { PodRecord } from '../lab/observer.js';
 import type { Kind } from '../lab/paths.js';
 import { isReady, isTerminating } from '../lab/pods.js';
 import { until } from '../lab/until.js';
@@ -82,15 +83,32 @@ function capacityFaults(
       (node?.diedAt !== undefined && (pod.terminatingAt ?? Infinity) >= node.diedAt)
     );
   }).length;
-  const countAt = (time: number, since: 'readyAt' | 'createdAt'): number =>
-    pods.filter((pod) => (pod[since] ?? Infinity) <= time && time < (pod.terminatingAt ?? Infinity)).length;
+  const servingAt = (time: number): number =>
+    pods.filter((pod) => (pod.readyAt ?? Infinity) <= time && time < (pod.terminatingAt ?? Infinity)).length;
   const moments = pods.flatMap((pod) => [pod.createdAt, pod.terminatingAt ?? []].flat()).map((at) => at + RELIST_MS);
-  const lowest = observer.gaps ? Math.min(...moments.map((at) => countAt(at, 'readyAt'))) : lowestServing;
-  const peak = observer.gaps ? Math.max(...moments.map((at) => countAt(at, 'createdAt'))) : peakPods;
+  const lowest = observer.gaps ? Math.min(...moments.map(servingAt)) : lowestServing;
+  // A controller whose create lost its reply in a restart of the API server makes the pod twice.
+  const peak = observer.gaps ? mostAskedFor(rig, name, pods) : peakPods;
   return [
     lowest < floor - died && `lost capacity: ${name} fell to ${lowest} serving, below ${floor - died}`,
     peak > ceiling && `too many pods: ${name} ran ${peak} at once, above ${ceiling}`,
   ].filter((fault) => fault !== false);
+}
+
+/** The count that presurge set, with the pods that it had handed over and not yet evicted, at its highest. */
+function mostAskedFor({ writes }: Rig, workload: string, pods: PodRecord[]): number {
+  const handedOver = new Set<PodRecord>();
+  let count = pods.filter(({ createdAt }) => createdAt === Math.min(...pods.map((pod) => pod.createdAt))).length;
+  let most = count;
+  for (const { name, resource, body, status, at } of writes) {
+    if (status >= 300) continue;
+    const pod = pods.find((each) => each.name === name);
+    if (name === workload) count = body.spec?.replicas ?? count;
+    if (pod && resource === 'pods' && body.metadata?.annotations?.['presurge/handed-over']) handedOver.add(pod);
+    else if (pod) handedOver.delete(pod);
+    most = Math.max(most, count + [...handedOver].filter(({ terminatingAt = Infinity }) => terminatingAt > at).length);
+  }
+  return most;
 }
 
 function budgetFaults(rig: Rig, run: Run): string[] {

@@ -37,14 +37,6 @@ async function sweptTo(node: LabNode, state: string, code?: string) {
   return reached;
 }
 
-async function drainedByKubectl(stage: Stage, app: string) {
-  await stage.scene.cordon(stage.a);
-  await cloud().stack.sweep();
-  await stage.awaits(app, 'awaiting-drainer');
-  expect(await stage.nodesOf(app)).toContain(stage.a.name);
-  expect((await stage.lab.kubectl(['drain', stage.a.name, '--timeout=60s'])).code).toBe(0);
-}
-
 const soon = (node: LabNode, options = {}) =>
   healthEvent([node.instanceId], { startsAt: Date.now() + HOUR, ...options });
 
@@ -67,7 +59,7 @@ describe('a rebalance recommendation', () => {
     expect(await marksOf(stage.a)).toBe('');
   });
 
-  it('does not keep presurge from assisting the drainer that answers it', async () => {
+  it('also moves what a budget holds, once another drainer has answered it', async () => {
     const { lab, stack } = cloud();
     const stage = await Stage.set(lab);
     await stage.scene.deployment('spread', { on: [stage.a, stage.b] });
@@ -75,8 +67,9 @@ describe('a rebalance recommendation', () => {
     await stage.observe();
     await stack.send(rebalance(stage.a.instanceId));
     await reaches(lab, stage.a, 'done', 'protected');
-    await drainedByKubectl(stage, 'spread');
-    await reaches(lab, stage.a, 'done', 'assisted');
+    await stage.scene.cordon(stage.a);
+    await stack.sweep();
+    await stage.awaits('spread', 'moved');
     await stage.expectMoved('spread');
   });
 
@@ -229,7 +222,11 @@ describe('the brakes', () => {
     await stage.scene.budget('web', { minAvailable: 1 });
     await stack.send(soon(stage.a));
     await reaches(lab, stage.a, 'queued', 'outside-window');
-    await drainedByKubectl(stage, 'web');
+    await stage.scene.cordon(stage.a);
+    await stack.sweep();
+    await stage.awaits('web', 'awaiting-drainer');
+    expect(await stage.nodesOf('web')).toContain(stage.a.name);
+    expect((await lab.kubectl(['drain', stage.a.name, '--timeout=60s'])).code).toBe(0);
     await stage.awaits('web', 'moved');
     await stage.expectMoved('web');
     expect((await recordOf(lab, stage.a)).status.state).toBe('queued');

@@ -4,7 +4,7 @@ import { nodegroupUpdate } from '../lab/aws/events.js';
 import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
 import { presurge } from '../product/cli.js';
-import { reaches, recordOf, setPolicy, useCloud } from '../product/cluster.js';
+import { editRecord, reaches, recordOf, setPolicy, useCloud } from '../product/cluster.js';
 import { leftoversIn } from '../product/leftovers.js';
 
 const cloud = useCloud();
@@ -220,10 +220,16 @@ describe('a managed node group update', () => {
     await Promise.all(old.slice(1).map((node) => reaches(lab, node, 'queued', 'awaiting-upgrade')));
     const effects = (await scene.list('Node')).flatMap(({ spec }) => spec.taints ?? []).map(({ effect }) => effect);
     expect(effects).not.toContain('NoSchedule');
+    await editRecord(lab, old[1], ({ request }) => {
+      request.notices[0].expiresAt = Date.now() + 600_000;
+    });
+    await stack.sweep();
+    expect((await recordOf(lab, old[1])).request.notices[0].expiresAt).toBeGreaterThan(Date.now() + 3_600_000);
     await group.launch('eu-west-1a');
     const records = await Promise.all(old.slice(1).map((node) => reaches(lab, node, 'done')));
     expect(records.sort((a, b) => a.status.startedAt - b.status.startedAt)[0].node.name).toBe(old[2].name);
     aws.eks.finishUpdate(group.name, 'Cancelled');
+    await stack.sweep();
     await until(async () => (await guards()).length === 0, 'the guards to go');
   });
 
