@@ -1,6 +1,6 @@
-import { isHandedOver, isReady } from '../objects/pods.js';
+import { isHandedOver, isReady, isTerminating } from '../objects/pods.js';
 import { isRouted } from '../rollouts/state.js';
-import { activeMembers, type Front, type Leaver, laneOf, ownedMembers } from './front.js';
+import { type Front, type Leaver, laneOf, ownedMembers } from './front.js';
 import type { Pass } from './pass.js';
 
 /** Hands over the pods of the next wave, and hands back those whose replacement is no longer wanted. */
@@ -8,7 +8,8 @@ export function planHandovers(pass: Pass, front: Front, mayStart: boolean): void
   const leavers = front.leavers;
   for (const { pod } of leavers.filter(isToHandBack)) pass.act(laneOf(front), { type: 'hand-back', object: pod });
   if (front.choice.method !== 'handover' || !mayStart) return;
-  const underway = activeMembers(pass, front.profile).filter(isHandedOver).length;
+  // An eviction whose answer was lost may not have happened, so only the pod itself can say that it is going.
+  const underway = front.profile.members.filter((pod) => isHandedOver(pod) && !isTerminating(pod)).length;
   const room = Math.max(0, Math.min(front.extra - underway, spareOf(pass, front)));
   for (const { pod } of leavers.filter(({ wanted, pod }) => wanted && !isHandedOver(pod)).slice(0, room)) {
     pass.act(laneOf(front), { type: 'hand-over', object: pod, to: front.profile.workload });

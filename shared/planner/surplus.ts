@@ -45,21 +45,21 @@ export function surplusOf(pass: Pass, front: Front, dependable: Set<Pod>): numbe
 
 /**
  * A controller that has yet to act on a lower count, even one that was raised again since, is about to remove a pod.
- * Once it has, the watch may still show that pod, so its own status has to agree.
+ * If it has not seen a handover either, that is one it should have kept. Once it has, the watch may still show that
+ * pod, so its own status has to agree.
  */
 function vouchedFor(pass: Pass, profile: Front['profile']): number {
-  const { owner, knobs } = profile;
-  if (!owner.set || knobs.every(({ hold }) => hold === 'pending')) return Number.POSITIVE_INFINITY;
-  if (![owner.object, owner.set].every(isCaughtUp)) return 0;
+  const { owner, knobs, count, raisedBy } = profile;
+  if (!owner.set) return Number.POSITIVE_INFINITY;
+  const { spec, status } = owner.set;
+  const size = spec.replicas ?? 1;
+  if (!isCaughtUp(owner.set) || size > count + raisedBy || (status?.replicas ?? 0) > size) return 0;
+  if (knobs.every(({ hold }) => hold === 'pending')) return Number.POSITIVE_INFINITY;
+  if (!isCaughtUp(owner.object)) return 0;
   const { uid, generation = 0 } = owner.object.metadata;
   const isWrittenOnce = knobs.every(({ knob }) => knob.target.uid !== uid || generation <= (knob.generation ?? 0) + 1);
   if (isWrittenOnce) return Number.POSITIVE_INFINITY;
-  const { spec, status } = owner.set;
-  const size = spec.replicas ?? 1;
-  const hasShrunk =
-    size <= profile.count + profile.raisedBy &&
-    Math.max(status?.replicas ?? 0, ownedMembers(pass, profile).length) <= size;
-  return hasShrunk ? (status?.readyReplicas ?? 0) : 0;
+  return ownedMembers(pass, profile).length <= size ? (status?.readyReplicas ?? 0) : 0;
 }
 
 /** A Rollout gives its observed generation as a string. */

@@ -210,6 +210,27 @@ describe('with a write whose effect is not certain yet', () => {
     expect(evicts()).toBe(true);
   });
 
+  it('no handed-over pod is evicted while its controller is about to remove another', () => {
+    const { world, evicts } = readyToEvict(true);
+    world.apps[0].set.status.replicas = 2;
+    expect(evicts()).toBe(false);
+    world.reconcile();
+    expect(evicts()).toBe(true);
+  });
+
+  it('the next wave waits for a pod whose eviction was never answered', () => {
+    const world = new World([{}], [{ kind: 'Deployment', places: [0, 0], isApplied: true }]);
+    announce(world, 0, 'planned');
+    for (let round = 0; round < 5; round++) {
+      pass(world);
+      world.reconcile();
+    }
+    const [first] = world.apps[0].pods.filter(({ metadata }) => metadata.annotations?.[HANDED_OVER]);
+    const snapshot = world.snapshot();
+    const memory = { ...snapshot.memory, removed: new Map([[first.metadata.uid, world.now + 500]]) };
+    expect(plan({ ...snapshot, memory }).actions).toEqual([]);
+  });
+
   it('an abort does not end over a handed-over pod whose eviction was never answered', () => {
     const { world } = readyToEvict(true);
     const [workflow] = world.workflows.values();
