@@ -31,9 +31,9 @@ export const CLUSTER_PERMISSIONS: Permission[] = [
   on('PersistentVolumeClaim', READ),
   on('PersistentVolume', READ),
   on('ResourceQuota', READ),
-  on('Service', ['list']),
-  on('Ingress', ['list']),
-  on('TargetGroupBinding', ['list']),
+  on('Service', ['list', 'watch']),
+  on('Ingress', ['list', 'watch']),
+  on('TargetGroupBinding', ['list', 'watch']),
   on('NodeClaim', ['list']),
   { group: '', resource: 'events', verbs: ['create'] },
 ];

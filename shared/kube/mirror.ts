@@ -16,16 +16,6 @@ interface Shared {
   started?: Promise<void>;
 }
 
-/** They hardly change in the course of a slice. */
-const UNWATCHED: Kind[] = [
-  'Service',
-  'Ingress',
-  'TargetGroupBinding',
-  'PersistentVolumeClaim',
-  'PersistentVolume',
-  'ResourceQuota',
-  'NodeClaim',
-];
 const LABELS_PER_FEED = 300;
 
 /** The part of the cluster that the planner has asked for, kept current. */
@@ -163,8 +153,7 @@ export class Mirror {
   }
 
   private newFeed(kind: Kind, { watch, accepts }: Pick<FeedOptions, 'watch' | 'accepts'>): Feed {
-    const isWatched = this.options.watch && !UNWATCHED.includes(kind);
-    const options = { kind, watch: isWatched ? watch : undefined, accepts, signal: this.closing.signal };
+    const options = { kind, watch: this.options.watch ? watch : undefined, accepts, signal: this.closing.signal };
     const feed = new Feed(this.kube, options, {
       put: (object) => this.put(kind, object),
       drop: (object) => this.drop(kind, object),

@@ -1,29 +1,29 @@
 import { describe, expect, it } from 'vitest';
 import { controllerReference } from '../lab/actors/actor.js';
 import { until } from '../lab/until.js';
-import { QUICK_TO_STOP, Stage, useLab } from '../product/cluster.js';
+import { QUICK_TO_STOP, recordOf, Stage, useLab } from '../product/cluster.js';
 
 const lab = useLab();
 const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 const DO_NOT_DISRUPT = 'karpenter.sh/do-not-disrupt';
 
 /** A claim that is bound to a volume of its own. */
-async function claim({ scene, lab }: Stage, accessMode: string) {
-  const name = `${scene.namespace}-data`;
+async function claim({ scene, lab }: Stage, accessMode: string, claimName = 'data') {
+  const name = `${scene.namespace}-${claimName}`;
   const [accessModes, storage] = [[accessMode], { storage: '1Gi' }];
   await scene.create('PersistentVolume', {
     metadata: { name },
     spec: { accessModes, capacity: storage, csi: { driver: 'ebs.csi.aws.com', volumeHandle: name } },
   });
   await scene.create('PersistentVolumeClaim', {
-    metadata: { name: 'data' },
+    metadata: { name: claimName },
     spec: { accessModes, volumeName: name, resources: { requests: storage } },
   });
   await until(
-    async () => (await lab.api.get(scene.path('PersistentVolumeClaim', 'data'))).status.phase === 'Bound',
+    async () => (await lab.api.get(scene.path('PersistentVolumeClaim', claimName))).status.phase === 'Bound',
     'the claim to be bound',
   );
-  return { volume: name, podSpec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] } };
+  return { volume: name, podSpec: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName } }] } };
 }
 
 describe.concurrent('a workload that must not overlap gets no extra pod, and leaves one pod at a time', () => {
@@ -250,4 +250,20 @@ describe.concurrent('the volumes of evicted pods (field report 30)', () => {
     if (fate === 'detach') await lab().api.delete(`${attachments}/${volume}`);
     expect((await drain).code).toBe(0);
   });
+});
+
+it('a volume is waited for although its claim is younger than the process that drives the drain', async () => {
+  const stage = await Stage.set(lab());
+  const first = await claim(stage, 'ReadWriteMany');
+  await stage.scene.deployment('web', { on: stage.a, podSpec: first.podSpec });
+  const release = stage.hold('web');
+  const holder = stage.drain();
+  await stage.awaits('web', 'replacement-not-ready');
+  const second = await stage.scene.node('c');
+  const { volume, podSpec } = await claim(stage, 'ReadWriteOnce', 'later');
+  await stage.scene.statefulSet('db', { on: second, podSpec });
+  expect((await stage.run('drain', second.name)).code).toBe(0);
+  expect((await recordOf(lab(), second)).status.volumes).toEqual([volume]);
+  release();
+  await holder;
 });

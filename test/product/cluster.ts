@@ -99,6 +99,8 @@ export async function reaches(lab: Lab, node: LabNode, state: string, code?: str
   return record;
 }
 
+type Drained = Result & { workflow: any; rows: Record<string, any> };
+
 /** A scene with node `a`, which leaves, and node `b`, which has room. */
 export class Stage {
   observer!: Observer;
@@ -136,7 +138,14 @@ export class Stage {
   }
 
   /** Drains `a`. The result has the workflow, and its rows by workload name. */
-  async drain(...flags: string[]): Promise<Result & { workflow: any; rows: Record<string, any> }> {
+  drain(...flags: string[]): Promise<Drained> {
+    const drained = this.drainToEnd(flags);
+    // A test that fails before it awaits this has said all there is to say.
+    drained.catch(() => {});
+    return drained;
+  }
+
+  private async drainToEnd(flags: string[]): Promise<Drained> {
     await this.observe();
     const result = await this.run('drain', this.a.name, '-o', 'json', ...flags);
     await this.observer.caughtUp();
