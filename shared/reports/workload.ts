@@ -54,7 +54,10 @@ export interface WorkloadReport extends Totals {
 export function workloadReportOf(move: Move, window: Span, workflowGaps: Gap[]): WorkloadReport {
   const { namespace, workload, controller, role, method, why, count, receipt } = move;
   const { levels, pauses, omitted } = stretchesOf(receipt, window.to);
-  const followed = { from: receipt.samples[0]?.[0] ?? window.from, to: window.to };
+  // A workflow can end a second time, as when its node is handed back, and that is nothing to a finished move.
+  const finishedAt = move.step === 'finish' && !receipt.current ? receipt.samples.at(-1)?.[0] : undefined;
+  const rest = workflowGaps.find(({ cause, from }) => cause === 'between-runs' && from >= (finishedAt ?? window.to));
+  const followed = { from: receipt.samples[0]?.[0] ?? window.from, to: rest?.from ?? window.to };
   const gaps = disjoint(within([...workflowGaps, ...pauses], followed));
   const totals = observedTotals(totalsAt(receipt, window.to), levels, gaps);
   return {

@@ -229,6 +229,8 @@ describe.concurrent('status, replay and abort', () => {
     await stage.drain();
     const { stdout } = await stage.run('abort', stage.a.name);
     expect(stdout).toMatch(/stays cordoned.*1 pod had already moved/s);
+    const [{ unobserved }] = (await stage.run('report', stage.a.name, '-o', 'json')).json.workloads;
+    expect(unobserved).not.toContainEqual(expect.objectContaining({ cause: 'between-runs' }));
     expect((await nodeOf(stage)).spec.unschedulable).toBe(true);
   });
 });
