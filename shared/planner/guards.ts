@@ -6,7 +6,7 @@ import { isActive } from '../workflows/notice.js';
 import { isOpen } from '../workflows/state.js';
 import type { Guard } from './actions.js';
 import type { Departure } from './departure.js';
-import { type Front, laneOf } from './front.js';
+import { activeMembers, type Front, laneOf } from './front.js';
 import type { Pass } from './pass.js';
 import { floorOf } from './surplus.js';
 import { isBreather } from './upgrade.js';
@@ -41,6 +41,21 @@ export function planGuards(pass: Pass, fronts: Front[], isAllRead: boolean): boo
   );
 }
 
+/**
+ * A controller removes needless pods without asking the budget, whose status counts them a moment longer. So the
+ * guard has to require them first, or the other drainer could evict in their place.
+ */
+export function isGuardReadyForShrink(pass: Pass, front: Front): boolean {
+  const standing = pass.inventory.named('PodDisruptionBudget', front.profile.namespace, guardNameOf(front));
+  const guard = standing && needlessPods(pass, front) > 0 ? guardFor(pass, front) : undefined;
+  if (!guard || pass.denialOf('set-guard', guard.owner.uid)) return true;
+  return Number(standing?.spec.minAvailable) >= guard.minAvailable;
+}
+
+function needlessPods(pass: Pass, { profile, extra }: Front): number {
+  return Math.max(0, activeMembers(pass, profile).length - profile.count - extra);
+}
+
 function guardFor(pass: Pass, front: Front): Guard | undefined {
   const { profile, choice, present } = front;
   const { owner, namespace, controller, policy } = profile;
@@ -49,8 +64,9 @@ function guardFor(pass: Pass, front: Front): Guard | undefined {
   const isThreatened = [...present].some(
     ([departure, pods]) => expectsDrainerFor(departure, front) && pods.some((pod) => !pass.isStopping(pod)),
   );
-  const minAvailable = floorOf(pass, front);
-  if (!isThreatened || minAvailable < 1) return undefined;
+  const floor = floorOf(pass, front);
+  if (!isThreatened || floor < 1) return undefined;
+  const minAvailable = floor + needlessPods(pass, front);
   return { namespace, name: guardNameOf(front), owner: controller, selector: owner.set.spec.selector, minAvailable };
 }
 

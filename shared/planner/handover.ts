@@ -1,12 +1,14 @@
 import { isHandedOver, isReady, isTerminating } from '../objects/pods.js';
 import { isRouted } from '../rollouts/state.js';
 import { type Front, type Leaver, laneOf, ownedMembers } from './front.js';
+import { isGuardReadyForShrink } from './guards.js';
 import type { Pass } from './pass.js';
 
 /** Hands over the pods of the next wave, and hands back those whose replacement is no longer wanted. */
 export function planHandovers(pass: Pass, front: Front, mayStart: boolean): void {
   const leavers = front.leavers;
-  for (const { pod } of leavers.filter(isToHandBack)) pass.act(laneOf(front), { type: 'hand-back', object: pod });
+  const unwanted = isGuardReadyForShrink(pass, front) ? leavers.filter(isToHandBack) : [];
+  for (const { pod } of unwanted) pass.act(laneOf(front), { type: 'hand-back', object: pod });
   if (front.choice.method !== 'handover' || !mayStart) return;
   // An eviction whose answer was lost may not have happened, so only the pod itself can say that it is going.
   const underway = front.profile.members.filter((pod) => isHandedOver(pod) && !isTerminating(pod)).length;

@@ -9,6 +9,7 @@ import { FORMAT_VERSION } from '../workflows/stored.js';
 import { scalerOf } from '../workloads/count-owner.js';
 import type { Scalable } from '../workloads/group.js';
 import { activeMembers, type Front, ownedMembers } from './front.js';
+import { isGuardReadyForShrink } from './guards.js';
 import type { Pass } from './pass.js';
 import { baselineOf, type Profile } from './profile.js';
 
@@ -150,6 +151,7 @@ function mayShrink(pass: Pass, front: Front): boolean {
   // These go without waiting for their replacements, which are still starting and would be the first to be removed.
   if (front.leavers.some(({ fate, wanted, pod }) => fate?.clear && !wanted && !isTerminating(pod))) return false;
   if (profile.members.some((pod) => pass.isStopping(pod) && !isTerminating(pod))) return false;
+  if (!isGuardReadyForShrink(pass, front)) return false;
   if (profile.owner.kind === 'StatefulSet') return areOrdinalsBack(pass, front);
   const { set } = profile.owner;
   // The sign is that it has replaced the pod, or failed to.
