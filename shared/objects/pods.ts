@@ -72,6 +72,11 @@ export function isHandedOver(pod: Pod): boolean {
   return formerOwnerOf(pod) !== undefined;
 }
 
+/** An eviction whose answer was lost may not have happened, so only the pod itself can say that it is going. */
+export function staysHandedOver(pod: Pod): boolean {
+  return isHandedOver(pod) && !isTerminating(pod);
+}
+
 /** The controller whose template the pod came from, handed over or not. */
 export function originOf(pod: Pod): OwnerReference | undefined {
   return formerOwnerOf(pod) ?? controllerOf(pod);

@@ -64,6 +64,8 @@ export interface Front {
   impasse?: Verdict;
   /** A count or guard of the workload has yet to be put back. */
   restoring?: boolean;
+  /** Whether the controller may be left to remove needless pods. Undefined until a rule has asked. */
+  isReadyToShrink?: boolean;
 }
 
 export function laneOf({ profile }: Front): string {
@@ -86,6 +88,12 @@ export function podsOnDeadNodes({ present }: Front): Set<Pod> {
 
 export function isSurging(pass: Pass, profile: Profile): boolean {
   return profile.raisedBy > 0 || activeMembers(pass, profile).some(isHandedOver);
+}
+
+/** A pod that is about to be removed stays handed over: taking it back would cost its replacement. */
+export function isToHandBack({ pod, wanted, stopping, due, fate, share }: Leaver): boolean {
+  const isKept = wanted || stopping || due || fate?.clear || share.departure.mode === 'observing';
+  return isHandedOver(pod) && !isKept;
 }
 
 export function toleratesCordon(pod: Pod): boolean {

@@ -2,6 +2,7 @@ import { isGuard } from '../budgets/arithmetic.js';
 import { GUARD_LABEL, GUARD_NAME_PREFIX } from '../contract/names.js';
 import type { Need } from '../objects/inventory.js';
 import { remembered } from '../objects/remembered.js';
+import type { Budget } from '../objects/types.js';
 import { isActive } from '../workflows/notice.js';
 import { isOpen } from '../workflows/state.js';
 import type { Guard } from './actions.js';
@@ -41,12 +42,13 @@ export function planGuards(pass: Pass, fronts: Front[], isAllRead: boolean): boo
   );
 }
 
-/**
- * A controller removes needless pods without asking the budget, whose status counts them a moment longer. So the
- * guard has to require them first, or the other drainer could evict in their place.
- */
-export function isGuardReadyForShrink(pass: Pass, front: Front): boolean {
-  const standing = pass.inventory.named('PodDisruptionBudget', front.profile.namespace, guardNameOf(front));
+export function standingGuardOf(pass: Pass, front: Front): Budget | undefined {
+  return pass.inventory.named('PodDisruptionBudget', front.profile.namespace, guardNameOf(front));
+}
+
+/** False while the guard has yet to require the pods that the controller is to remove. */
+export function isGuardTight(pass: Pass, front: Front): boolean {
+  const standing = standingGuardOf(pass, front);
   const guard = standing && needlessPods(pass, front) > 0 ? guardFor(pass, front) : undefined;
   if (!guard || pass.denialOf('set-guard', guard.owner.uid)) return true;
   return Number(standing?.spec.minAvailable) >= guard.minAvailable;

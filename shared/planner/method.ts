@@ -1,7 +1,7 @@
 import { describeRule, extraNeeded, followsCount } from '../budgets/arithmetic.js';
 import { refersTo } from '../objects/kinds.js';
 import { isOurField } from '../objects/owners.js';
-import { isHandedOver, isTerminating } from '../objects/pods.js';
+import { isHandedOver, staysHandedOver } from '../objects/pods.js';
 import { type Verdict, verdict } from '../reasons/verdict.js';
 import { findRaise, type Raise } from '../rollouts/raise.js';
 import { isRouted } from '../rollouts/state.js';
@@ -44,7 +44,7 @@ export function chooseMethod(profile: Profile, pods: number, refused: Move['refu
   if (noHandover) return { method: 'replicas', why: drawback ? noHandover : verdict('count-is-free') };
   if (settings.method === 'handover') return { method: 'handover', why: chosen };
   // A surge that is under way keeps its method.
-  const isHandingOver = members.some((pod) => isHandedOver(pod) && !isTerminating(pod));
+  const isHandingOver = members.some(staysHandedOver);
   if (closesBudget && !isHandingOver && drawback?.code === 'budget-form')
     return { method: 'replicas', why: verdict('closes-budget') };
   if (isHandingOver || (drawback && !surge)) return { method: 'handover', why: drawback ?? verdict('count-managed') };

@@ -1,4 +1,4 @@
-import { isHandedOver, isTerminating } from '../objects/pods.js';
+import { staysHandedOver } from '../objects/pods.js';
 import { plural, verdict } from '../reasons/verdict.js';
 import { type Entry, type Move, STEPS } from '../workflows/record.js';
 import { nameOf } from '../workloads/group.js';
@@ -81,8 +81,7 @@ function leadingFate({ leavers, move, departure }: Share, isClean: boolean): Fat
 function isTakenBack(pass: Pass, { front, leavers, move, departure }: Share): boolean {
   const { profile, restoring } = front;
   if (departure.mode === 'observing') return true;
-  // An eviction whose answer was lost may not have happened, so only the pod itself can say that it is going.
-  if (restoring || leavers.some(({ pod }) => isHandedOver(pod) && !isTerminating(pod))) return false;
+  if (restoring || leavers.some(({ pod }) => staysHandedOver(pod))) return false;
   if (!profile.owner.set || move.method === 'evict' || move.step === 'finish' || move.step === 'plan') return true;
   const size = profile.count + profile.raisedBy;
   const hasShrunk = (profile.owner.set.spec.replicas ?? 1) <= size && ownedMembers(pass, profile).length <= size;

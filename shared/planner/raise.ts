@@ -9,9 +9,9 @@ import { FORMAT_VERSION } from '../workflows/stored.js';
 import { scalerOf } from '../workloads/count-owner.js';
 import type { Scalable } from '../workloads/group.js';
 import { activeMembers, type Front, ownedMembers } from './front.js';
-import { isGuardReadyForShrink } from './guards.js';
 import type { Pass } from './pass.js';
 import { baselineOf, type Profile } from './profile.js';
+import { prepareShrink } from './shrink.js';
 
 interface Goal {
   kind: TunableKind;
@@ -48,6 +48,7 @@ export function planRaise(pass: Pass, fronts: Front[], surge: Surge | undefined,
   const lowers = unmet.some(({ kind, object, field, value }) => (value ?? -1) < (knobValue(kind, object, field) ?? -1));
   const undoes = lowers || wanted.length === 0;
   if (undoes ? !(leave.lower && fronts.every((front) => mayShrink(pass, front))) : !leave.start) return undoes;
+  if (lowers && !fronts.every((front) => prepareShrink(pass, front))) return true;
   // An autoscaler undoes any count outside its bounds, so the bounds move first, in both directions.
   const first = unmet.find(({ object }) => object.metadata.uid !== lane) ?? unmet[0];
   if (!first) {
@@ -151,7 +152,6 @@ function mayShrink(pass: Pass, front: Front): boolean {
   // These go without waiting for their replacements, which are still starting and would be the first to be removed.
   if (front.leavers.some(({ fate, wanted, pod }) => fate?.clear && !wanted && !isTerminating(pod))) return false;
   if (profile.members.some((pod) => pass.isStopping(pod) && !isTerminating(pod))) return false;
-  if (!isGuardReadyForShrink(pass, front)) return false;
   if (profile.owner.kind === 'StatefulSet') return areOrdinalsBack(pass, front);
   const { set } = profile.owner;
   // The sign is that it has replaced the pod, or failed to.

@@ -48,7 +48,7 @@ export function surplusOf(pass: Pass, front: Front, dependable: Set<Pod>): numbe
  * If it has not seen a handover either, that is one it should have kept. Once it has, the watch may still show that
  * pod, so its own status has to agree.
  */
-function vouchedFor(pass: Pass, profile: Front['profile']): number {
+export function vouchedFor(pass: Pass, profile: Front['profile']): number {
   const { owner, knobs, count, raisedBy } = profile;
   if (!owner.set) return Number.POSITIVE_INFINITY;
   const { spec, status } = owner.set;

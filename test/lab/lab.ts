@@ -130,6 +130,11 @@ export class Lab {
     await this.plane.restartApiServer(downMs);
   }
 
+  /** Until the result is called, no controller acts and no budget's status follows its pods. */
+  freezeControllers(): () => void {
+    return this.supervisor.freeze('kube-controller-manager');
+  }
+
   async stop(): Promise<void> {
     for (const command of this.commands) command.kill('SIGKILL');
     this.kubelets.stop();

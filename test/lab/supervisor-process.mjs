@@ -21,7 +21,7 @@ function report(message) {
 function obey(line) {
   if (ending) return;
   const order = JSON.parse(line);
-  if (order.kill) running.get(order.kill)?.kill('SIGKILL');
+  if (order.kill) running.get(order.kill)?.kill(order.signal);
   else start(order);
 }
 

@@ -40,8 +40,14 @@ export class Supervisor {
   }
 
   async kill(name: string): Promise<void> {
-    this.order({ kill: name });
+    this.order({ kill: name, signal: 'SIGKILL' });
     await until(() => !this.running.has(name), `${name} to exit`);
+  }
+
+  /** Stops the program in its tracks until the result is called. */
+  freeze(name: string): () => void {
+    this.order({ kill: name, signal: 'SIGSTOP' });
+    return () => this.order({ kill: name, signal: 'SIGCONT' });
   }
 
   log(name: string): string {

@@ -1,4 +1,5 @@
 import { beforeEach, describe, expect, it, type TestContext } from 'vitest';
+import { evict, occupantsOf } from '../lab/actors/draining.js';
 import { type NodegroupOptions, startNodegroup } from '../lab/actors/nodegroup.js';
 import { nodegroupUpdate } from '../lab/aws/events.js';
 import { pathOf } from '../lab/paths.js';
@@ -187,6 +188,39 @@ describe('a managed node group update', () => {
       expectNoLoss(observer, apps);
     },
   );
+
+  it('leaves EKS nothing to evict once a serving spare is withdrawn, however far the controllers lag', async (context) => {
+    const { lab, stack } = cloud();
+    const { scene, group, old, apps } = await setUp(context, { nodes: 3 });
+    await presurge(lab, ['pause']);
+    context.onTestFinished(async () => void (await presurge(lab, ['resume'])));
+    // Its spare fits nowhere, so the others take turns.
+    await scene.deployment('big', { on: old[0], podSpec: { nodeSelector: { 'kubernetes.io/hostname': old[0].name } } });
+    await scene.budget('big', { maxUnavailable: 1 });
+    const pods = (await Promise.all(old.map(({ name }) => occupantsOf(lab, name))))
+      .flat()
+      .filter(({ metadata }) => apps.includes(metadata.labels.app));
+    const evictable = async () =>
+      (await Promise.all(pods.map((pod) => evict(lab, pod, { dryRun: true })))).filter(Boolean).length;
+    const observer = await scene.observe();
+    group.delayStart();
+    await stack.send(nodegroupUpdate(group.name, group.update().id));
+    await group.launch('eu-west-1a');
+    const spared = ['app-1', 'app-2'];
+    await until(() => spared.every((app) => observer.workload(app).serving === 2), 'the spares');
+    await until(async () => (await evictable()) === 2, 'the budgets to count the spares');
+    const thaw = lab.freezeControllers();
+    try {
+      await setPolicy(lab, { guards: { capacityWait: '40s' } });
+      await until(async () => (await evictable()) === 0, 'the budgets to stop offering the spares');
+    } finally {
+      thaw();
+    }
+    const isTakenBack = async (app: string) => (await scene.pods(app)).length === 1;
+    await until(async () => (await isTakenBack('app-1')) && isTakenBack('app-2'), 'the spares to be gone');
+    await observer.caughtUp();
+    expectNoLoss(observer, apps);
+  });
 
   it('is not started by presurge upgrade in observe mode', async (context) => {
     const { lab, aws } = cloud();

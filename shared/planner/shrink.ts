@@ -1,0 +1,93 @@
+/**
+ * A controller removes needless pods without asking their budget, whose status counts them a moment longer. Another
+ * drainer could evict in their place, so the budget has to stop offering them before a surge is taken back.
+ */
+import { allowedNow, syncFailureOf } from '../budgets/arithmetic.js';
+import { isHandedOver, isReady, isTerminating } from '../objects/pods.js';
+import type { Budget, Pod } from '../objects/types.js';
+import { type Front, isToHandBack, laneOf, ownedMembers, podsOnDeadNodes } from './front.js';
+import { isGuardTight, standingGuardOf } from './guards.js';
+import type { Pass } from './pass.js';
+import { vouchedFor } from './surplus.js';
+
+/** How long an eviction that a budget has granted may take to reach its pod. */
+const GRANTED_MS = 10_000;
+
+/** Call it only when a hand-back or a lower count is due: it may evict a replacement to clear the way. */
+export function prepareShrink(pass: Pass, front: Front): boolean {
+  front.isReadyToShrink ??= !mayMeetDrainer(front) || (isGuardTight(pass, front) && withdraw(pass, front));
+  return front.isReadyToShrink;
+}
+
+function mayMeetDrainer({ present }: Front): boolean {
+  return [...present].some(([{ intent }, pods]) => intent?.expectsDrainer && !pods.every(isTerminating));
+}
+
+/**
+ * A guard requires the needless pods. A user's budget cannot be made to, so they leave by eviction: of that and
+ * another drainer's, the budget then grants only one. Returns whether none is left that it could offer.
+ */
+function withdraw(pass: Pass, front: Front): boolean {
+  const { profile, shares } = front;
+  const needless = needlessAmongReady(pass, front);
+  const guard = standingGuardOf(pass, front);
+  const [budget, another] = guard ? [guard, ...profile.budgets] : profile.budgets;
+  if (needless.length === 0 || !budget || another || syncFailureOf(budget)) return true;
+  if (guard || allowedNow(budget) === 0) return hasSettled(pass, budget, profile.members);
+  if (needless.some((pod) => isRefusedForGood(pass, pod))) return true;
+  if (!isControllerAtRest(pass, front)) return false;
+  for (const pod of needless.slice(0, allowedNow(budget)).filter((each) => !pass.isStopping(each))) {
+    pass.act(laneOf(front), { type: 'evict', object: pod, budget: budget.metadata.uid });
+  }
+  // The count may only fall once the controller has seen this eviction, and that wait is timed from here.
+  for (const { move } of shares) move.progress = [pass.now, move.progress[1]];
+  return false;
+}
+
+/** As many Ready pods as the controller would remove, picked as it would: the last ordinal, or else the newest. */
+function needlessAmongReady(pass: Pass, front: Front): Pod[] {
+  const { profile, choice, extra, leavers } = front;
+  const gone = podsOnDeadNodes(front);
+  for (const leaver of leavers)
+    if (leaver.fate?.clear || (isHandedOver(leaver.pod) && !isToHandBack(leaver))) gone.add(leaver.pod);
+  const ready = profile.members.filter((pod) => isReady(pod) && !isTerminating(pod) && !gone.has(pod));
+  const size = profile.count + (choice.method === 'replicas' ? Math.min(extra, profile.raisedBy) : 0);
+  const leaving = new Set(leavers.map(({ pod }) => pod));
+  const ageOf = ({ metadata }: Pod): string =>
+    profile.owner.kind === 'StatefulSet' ? metadata.name : (metadata.creationTimestamp ?? '');
+  const rankOf = (pod: Pod): number => (pass.isStopping(pod) ? 0 : 1);
+  return ready
+    .filter((pod) => !isHandedOver(pod))
+    .sort(
+      (a, b) =>
+        rankOf(a) - rankOf(b) ||
+        ageOf(b).localeCompare(ageOf(a), 'en', { numeric: true }) ||
+        Number(leaving.has(a)) - Number(leaving.has(b)),
+    )
+    .slice(0, Math.max(0, ready.length - size));
+}
+
+/** The status counts every Ready pod, and no eviction that it has granted is still on its way. */
+function hasSettled(pass: Pass, budget: Budget, members: Pod[]): boolean {
+  const { currentHealthy = 0, disruptedPods = {} } = budget.status ?? {};
+  const ready = members.filter(
+    (pod) => isReady(pod) && !isTerminating(pod) && pass.inventory.budgetsOver(pod).includes(budget),
+  );
+  const granted = ready.flatMap(({ metadata }) => disruptedPods[metadata.name] ?? []);
+  return (
+    currentHealthy + granted.length >= ready.length && granted.every((at) => pass.reached(Date.parse(at) + GRANTED_MS))
+  );
+}
+
+function isRefusedForGood(pass: Pass, { metadata }: Pod): boolean {
+  const refusal = pass.refusalOf('evict', metadata.uid);
+  return refusal !== undefined && !refusal.byBudget && !refusal.isPassing;
+}
+
+/** Otherwise it is about to remove pods of its own accord, and they may not be the ones that were evicted. */
+function isControllerAtRest(pass: Pass, { profile }: Front): boolean {
+  const owned = ownedMembers(pass, profile);
+  return (
+    owned.length <= (profile.owner.set?.spec.replicas ?? 1) && vouchedFor(pass, profile) >= owned.filter(isReady).length
+  );
+}
