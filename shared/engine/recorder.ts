@@ -12,11 +12,15 @@ interface Draft {
   writing?: Promise<void>;
   isDirty: boolean;
   writtenAt: number;
+  /** Failed writes in a row, and when the next may be tried. */
+  failures: number;
+  retryAt: number;
 }
 
 /** Progress is written this often at most, times the number of workflows, so that a storm costs no more requests. */
 const INTERVAL_MS = 400;
 const RETRY_MS = 50;
+const LONGEST_RETRY_MS = 1_000;
 const BINDING_MS = 5_000;
 
 /** Holds each workflow's newest status and writes it behind. An end is written at once. */
@@ -46,7 +50,7 @@ export class Recorder {
   }
 
   accept({ id, status }: Workflow, before: Status): void {
-    const draft = this.drafts.get(id) ?? { status, isDirty: true, writtenAt: Date.now() };
+    const draft = this.drafts.get(id) ?? { status, isDirty: true, writtenAt: Date.now(), failures: 0, retryAt: 0 };
     this.drafts.set(id, Object.assign(draft, { status, isDirty: true }));
     // The next slice must not take a node that has begun for one that the brakes may hold. They hold no deadline.
     const hasBegun = status.state !== before.state && status.deadline === undefined;
@@ -68,7 +72,10 @@ export class Recorder {
   }
 
   private schedule(id: string, draft: Draft, soonestMs = 0): void {
-    const delay = Math.max(soonestMs, draft.writtenAt + INTERVAL_MS * this.drafts.size - Date.now());
+    const delay = Math.max(
+      soonestMs,
+      Math.max(draft.retryAt, draft.writtenAt + INTERVAL_MS * this.drafts.size) - Date.now(),
+    );
     draft.timer = setTimeout(() => {
       draft.timer = undefined;
       draft.writing ??= this.write(id, draft, false).finally(() => {
@@ -95,10 +102,12 @@ export class Recorder {
         textOf({ ...stored, status: { ...status, seenAt: stored.status.seenAt } }) === map.data?.[RECORD_KEY];
       if (!isUnchanged || stamp)
         this.mirror.put('ConfigMap', await records.save({ ...stored, status: { ...status, seenAt: kube.now() } }, map));
+      draft.failures = 0;
       if (isOver(status) && draft.status === status) this.discard(id);
       if (isOver(status)) this.onChange();
     } catch (error) {
-      Object.assign(draft, { isDirty: true, writtenAt: 0 });
+      const retryAt = Date.now() + Math.min(RETRY_MS * 2 ** draft.failures++, LONGEST_RETRY_MS);
+      Object.assign(draft, { isDirty: true, writtenAt: 0, retryAt });
       if (hasStatus(error, 400, 403, 413, 422)) this.failure = error;
       this.onChange();
     }
