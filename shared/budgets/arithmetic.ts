@@ -28,16 +28,17 @@ export function allowedWhenWhole(budget: Budget, count: number, extra = 0, raise
 
 /** The fewest extra pods at which one eviction passes, if `limit` or fewer do it. */
 export function extraNeeded(budget: Budget, count: number, raisesCount: boolean, limit: number): number | undefined {
-  for (let extra = 1; extra <= limit; extra++) {
-    if (allowedWhenWhole(budget, count, extra, raisesCount) > 0) return extra;
-  }
-  return undefined;
+  return leastUpTo(limit, (extra) => allowedWhenWhole(budget, count, extra, raisesCount) > 0);
 }
 
 /** The least rise of the count at which the budget requires every pod that it has now, if `limit` or less does it. */
 export function raiseThatCloses(budget: Budget, count: number, raisedBy: number, limit: number): number | undefined {
   const whole = Math.max((budget.status?.expectedPods ?? 0) - raisedBy, count);
-  for (let raise = 1; raise <= limit; raise++) if (allowedAt(budget.spec, whole, whole + raise) === 0) return raise;
+  return leastUpTo(limit, (raise) => allowedAt(budget.spec, whole, whole + raise) === 0);
+}
+
+function leastUpTo(limit: number, suffices: (pods: number) => boolean): number | undefined {
+  for (let pods = 1; pods <= limit; pods++) if (suffices(pods)) return pods;
   return undefined;
 }
 
@@ -71,6 +72,9 @@ export function describeRule({ metadata, spec }: Budget): string {
 }
 
 export function describeStanding(budget: Budget): string {
-  const { currentHealthy = 0, desiredHealthy = 0 } = budget.status ?? {};
-  return `${describeRule(budget)} has ${currentHealthy} healthy and requires ${desiredHealthy}`;
+  const { currentHealthy = 0, desiredHealthy = 0, disruptedPods = {} } = budget.status ?? {};
+  const standing = `${describeRule(budget)} has ${currentHealthy} healthy and requires ${desiredHealthy}`;
+  // If the controller missed a StatefulSet's pod going, it takes the successor of the same name for that pod.
+  const [evicted] = Object.keys(disruptedPods);
+  return evicted ? `${standing}, not counting ${evicted} for up to two minutes after its eviction` : standing;
 }

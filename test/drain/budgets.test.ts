@@ -100,6 +100,17 @@ describe.concurrent('a budget that no surge can meet', () => {
     expect((await drain).workflow.reason.message).toContain('budget db');
   });
 
+  it('is explained when it takes a running pod for one that was evicted', async () => {
+    const stage = await Stage.set(lab());
+    await stage.scene.statefulSet('db', { on: [stage.a, stage.b] });
+    await stage.scene.budget('db', { maxUnavailable: 1 });
+    const status = { disruptedPods: { 'db-1': new Date().toISOString() }, currentHealthy: 1, disruptionsAllowed: 0 };
+    await lab().api.patch(`${stage.scene.path('PodDisruptionBudget', 'db')}/status`, { status });
+    const drain = stage.drain();
+    await stage.giveUpOn('db', 'awaiting-budget', 'StatefulSet');
+    expect((await drain).workflow.reason.message).toContain('not counting db-1 for up to two minutes');
+  });
+
   async function overlapping() {
     const stage = await Stage.set(lab());
     await Promise.all(['web', 'other'].map((app) => stage.scene.deployment(app, { on: stage.a, ...QUICK_TO_STOP })));

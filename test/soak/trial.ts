@@ -19,6 +19,8 @@ export interface Failure {
 }
 
 const END_LIMIT_MS = 180_000;
+/** A budget that missed a StatefulSet's pod going does not count its successor for this long. */
+const STALE_BUDGET_MS = 120_000;
 const HOUR = 3_600_000;
 
 export async function runTrial(grounds: Grounds, scene: Scene, script: Script): Promise<Failure | undefined> {
@@ -31,7 +33,10 @@ export async function runTrial(grounds: Grounds, scene: Scene, script: Script): 
   const isOver = (): boolean =>
     hasEnded(rig, run) && run.nodes.every((node, index) => hasHeard(grounds, node, script.nodes[index]));
   // What has not ended by then is named in the judgement.
-  await until(isOver, 'the workflows to end', END_LIMIT_MS).catch(() => {});
+  const stateful = script.workloads.filter(({ form }) => form === 'stateful').map(({ places }) => places.length);
+  await until(isOver, 'the workflows to end', END_LIMIT_MS + STALE_BUDGET_MS * Math.max(0, ...stateful)).catch(
+    () => {},
+  );
   return grounds.withApi(async () => {
     const broken = await brokenPromises(rig, run);
     const failure =
