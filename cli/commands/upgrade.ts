@@ -75,10 +75,11 @@ async function start(
   }
   if (!options.skipAudit && !(await passesAudit(session, nodes))) return EXIT.stuck;
   const nodegroups = await engine.cloud.nodegroups(cluster);
-  if ((await nodegroups.describe(nodegroup)).strategy === 'MINIMAL')
+  const info = await nodegroups.describe(nodegroup);
+  if (info.strategy === 'MINIMAL')
     note(`warning: ${nodegroup} has the strategy MINIMAL, which adds no nodes. Replacements need room elsewhere.`);
   note(`Setting guards on ${plural(nodes.length, 'node')}.`);
-  const upgrade = await upgradeOf(engine, cluster, scene, nodegroup);
+  const upgrade = upgradeOf(scene, nodegroup, info);
   const pending = await announceUpgrade(engine, scene, nodes, upgrade, PENDING_MS);
   try {
     const { isInterrupted } = await follow(session, driver, pending, {

@@ -1,5 +1,6 @@
 /** Follows managed node group updates through the EKS API, and keeps the old nodes' notices in step with them. */
 import pLimit from 'p-limit';
+import type { NodegroupInfo } from '../aws/nodegroups.js';
 import type { NodegroupUpdate } from '../notices/signal.js';
 import { resolveAmount } from '../objects/amounts.js';
 import { DAY } from '../objects/durations.js';
@@ -29,14 +30,8 @@ export async function followUpdate(engine: Engine, scene: Scene, signal: Nodegro
   // The event can come before EKS has moved the group to its new launch template.
   const predates = (node: Node): boolean => Date.parse(node.metadata.creationTimestamp ?? '') <= at;
   const nodes = old.length > 0 ? nodesOf(scene, old) : nodesOf(scene, current).filter(predates);
-  return {
-    workflows: await announceUpgrade(
-      engine,
-      scene,
-      nodes,
-      await upgradeOf(engine, cluster, scene, nodegroup, updateId),
-    ),
-  };
+  const upgrade = upgradeOf(scene, nodegroup, await nodegroups.describe(nodegroup), updateId);
+  return { workflows: await announceUpgrade(engine, scene, nodes, upgrade) };
 }
 
 /** Finds updates that no event announced, and withdraws the notices of those that have ended. */
@@ -74,20 +69,18 @@ export async function sweepUpgrades(
     );
     const [oldNodes, newNodes] = [except(old, knownAsOld), except(current, members)];
     if (oldNodes.length + newNodes.length === 0) continue;
-    const upgrade = await upgradeOf(engine, cluster, scene, nodegroup, updateId);
+    const upgrade = upgradeOf(scene, nodegroup, await nodegroups.describe(nodegroup), updateId);
     await announceUpgrade(engine, scene, oldNodes, upgrade);
     await announceUpgrade(engine, scene, newNodes, { ...upgrade, isNew: true });
   }
 }
 
-export async function upgradeOf(
-  engine: Engine,
-  cluster: string,
+export function upgradeOf(
   scene: Scene,
   nodegroup: string,
+  { maxUnavailable }: NodegroupInfo,
   updateId?: string,
-): Promise<Upgrade> {
-  const { maxUnavailable } = await (await engine.cloud.nodegroups(cluster)).describe(nodegroup);
+): Upgrade {
   return {
     nodegroup,
     updateId,
