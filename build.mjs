@@ -30,8 +30,12 @@ async function bundle(options) {
     ...OUTPUT,
     // The ES module builds of the SDK can be tree-shaken; the CommonJS ones cannot.
     mainFields: ['module', 'main'],
-    // So it is with yaml, whose ES module build is the one for browsers.
-    alias: { yaml: join(folderOf('yaml'), 'browser/index.js') },
+    alias: {
+      // So it is with yaml, whose ES module build is the one for browsers.
+      yaml: join(folderOf('yaml'), 'browser/index.js'),
+      // log-update's choice takes a tenth of a second to compile its pattern for emoji.
+      'string-width': 'fast-string-width',
+    },
     absWorkingDir: import.meta.dirname,
     logLevel: 'warning',
     write: false,

@@ -36,7 +36,7 @@ export async function follow(
 ): Promise<Followed> {
   const { select, isOver = (all): boolean => !all.some(isOpen) } = options;
   const interrupted = interruption();
-  const view = new LiveView(
+  const view = await LiveView.open(
     session.kube,
     Math.min(session.kube.now(), ...started.map(({ request }) => request.log.at(-1)?.at ?? 0)),
   );

@@ -76,7 +76,7 @@ async function show(
 async function watch({ kube }: Connection, chosen: Workflow | undefined, options: Options): Promise<number> {
   const stop = interruption();
   const board = await Board.open(kube, chosen && [chosen.id]);
-  const live = new LiveView(kube, chosen ? 0 : kube.now(), process.stdout);
+  const live = await LiveView.open(kube, chosen ? 0 : kube.now(), process.stdout);
   const view: Viewpoint = { now: 0, isLeaseHeld: true };
   const told = new Map<string, string>();
   let checkedAt = 0;

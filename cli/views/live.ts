@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { createLogUpdate } from 'log-update';
+import type { createLogUpdate } from 'log-update';
 import type { Kube } from '../../shared/kube/client.js';
 import { isStalled } from '../../shared/workflows/pace.js';
 import type { Entry, Workflow } from '../../shared/workflows/record.js';
@@ -13,21 +13,24 @@ const REST = 10;
 
 /** Progress: redrawn in place on a terminal, and one line for each change in a pipe. */
 export class LiveView {
-  private readonly frame: ReturnType<typeof createLogUpdate> | undefined;
   private readonly shown = new Set<string>();
   private readonly seen = new WeakSet<Workflow>();
   private dueAt = 0;
 
   /** In a pipe, history from before `since` is left out. */
-  constructor(
+  static async open(kube: Kube, since: number, stream: NodeJS.WriteStream = process.stderr): Promise<LiveView> {
+    // The cursor stays visible, because hiding it would take signal handlers that end the process.
+    const frame = stream.isTTY ? (await import('log-update')).createLogUpdate(stream, { showCursor: true }) : undefined;
+    beforeEachNote(() => frame?.clear());
+    return new LiveView(kube, since, stream, frame);
+  }
+
+  private constructor(
     private readonly kube: Kube,
     private readonly since: number,
-    private readonly stream: NodeJS.WriteStream = process.stderr,
-  ) {
-    // The cursor stays visible, because hiding it would take signal handlers that end the process.
-    this.frame = stream.isTTY ? createLogUpdate(stream, { showCursor: true }) : undefined;
-    beforeEachNote(() => this.frame?.clear());
-  }
+    private readonly stream: NodeJS.WriteStream,
+    private readonly frame: ReturnType<typeof createLogUpdate> | undefined,
+  ) {}
 
   show(workflows: Workflow[], isLeaseHeld = true): void {
     if (this.frame) this.redraw(workflows, isLeaseHeld);

@@ -1,5 +1,5 @@
 /** The tree of a workflow's workloads. */
-import stringWidth from 'string-width';
+import stringWidth from 'fast-string-width';
 import { formatDuration } from '../../shared/objects/durations.js';
 import { plural, remedyFor } from '../../shared/reasons/verdict.js';
 import { reportOf } from '../../shared/reports/report.js';

@@ -1,5 +1,5 @@
+import stringWidth from 'fast-string-width';
 import pc from 'picocolors';
-import stringWidth from 'string-width';
 import { printable } from './printable.js';
 
 /** The library would colour a pipe too wherever `CI` is set. */

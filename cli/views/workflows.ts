@@ -1,4 +1,4 @@
-import stringWidth from 'string-width';
+import stringWidth from 'fast-string-width';
 import { formatDuration } from '../../shared/objects/durations.js';
 import { remedyFor, verdict } from '../../shared/reasons/verdict.js';
 import { hasDipped } from '../../shared/reports/workload.js';

@@ -78,9 +78,9 @@ describe('the status of a workflow', () => {
     expect(lines.map((line) => line.includes('1 fell short'))).toEqual([true, false, false, false]);
   });
 
-  it('tells a pipe of a stall, once', () => {
+  it('tells a pipe of a stall, once', async () => {
     const lines: string[] = [];
-    const live = new LiveView({ now: () => LATER.now } as any, LATER.now, {
+    const live = await LiveView.open({ now: () => LATER.now } as any, LATER.now, {
       write: (line: string) => lines.push(line),
     } as any);
     for (const isLeaseHeld of [true, false, false]) live.show([running([waiting('web')])], isLeaseHeld);

@@ -1,4 +1,4 @@
-import stringWidth from 'string-width';
+import stringWidth from 'fast-string-width';
 import { formatDuration } from '../../../shared/objects/durations.js';
 import { CAUSES } from '../../../shared/reports/gaps.js';
 import type { Report } from '../../../shared/reports/report.js';
