@@ -1,19 +1,24 @@
 import { HOME_NAMESPACE } from '../contract/names.js';
 import type { Kube } from '../kube/client.js';
-import { ApiError } from '../kube/errors.js';
 import type { Mirror } from '../kube/mirror.js';
-import { perform } from '../kube/writes.js';
+import { type ObjectWrite, perform, type Written } from '../kube/writes.js';
 import { versionOf } from '../objects/inventory.js';
 import { type Action, freeToStart, keyOfAction } from '../planner/actions.js';
 import type { Memory, Refusal } from '../planner/snapshot.js';
 import { storedSurge, surgeNameOf } from '../store/layout.js';
 import type { Engine } from './engine.js';
-import { refusalFrom } from './refusals.js';
+import { mayHaveLanded, refusalFrom } from './refusals.js';
 import { Turns } from './turns.js';
 
 /** Nothing queues behind these limits: what is left out is planned again, from a newer state. */
 const MOST_IN_FLIGHT = 80;
+/** One more is allowed with each answer. A burst would wait for its TLS handshakes, and start no pod until then. */
+const FIRST_IN_FLIGHT = 4;
+/** After this long the full number is allowed, so that a few slow writes hold up no others. */
+const RAMP_MS = 250;
 const MOST_PER_LANE = 16;
+const LEAST_PATIENCE_MS = 50;
+const PATIENCE_PER_WRITE_MS = 8;
 const FIRST_BACKOFF_MS = 25;
 const LONGEST_BACKOFF_MS = 2_000;
 const REFUSAL_LIFE_MS = 30_000;
@@ -30,6 +35,8 @@ export class Executor implements Memory {
   private readonly running = new Map<string, { action: Action; done: Promise<void> }>();
   private readonly turns: Turns;
   private readonly backoffs = new Map<string, { failures: number; since: number; until: number }>();
+  private answers = 0;
+  private rampUntil: number | undefined;
   private busyAt = Date.now();
 
   constructor(
@@ -71,14 +78,15 @@ export class Executor implements Memory {
     let retryAt = Number.POSITIVE_INFINITY;
     for (const action of freeToStart(actions, underway)) {
       const key = keyOfAction(action);
-      const budget = action.type === 'evict' ? action.budget : undefined;
-      const until = Math.max(this.backoffs.get(key)?.until ?? 0, budget ? this.turns.nextFor(budget) : 0);
+      if (action.type === 'evict' && action.budget && this.turns.isTaken(action.budget)) continue;
+      this.rampUntil ??= now + RAMP_MS;
+      const isBurst = this.running.size >= FIRST_IN_FLIGHT + this.answers;
+      const until = Math.max(this.backoffs.get(key)?.until ?? 0, isBurst ? this.rampUntil : 0);
       const inLane = started.get(action.lane) ?? 0;
       if (until > now) retryAt = Math.min(retryAt, until);
       if (until > now || this.running.size >= MOST_IN_FLIGHT || inLane >= MOST_PER_LANE) continue;
       started.set(action.lane, inLane + 1);
       this.running.set(key, { action, done: this.run(action, key) });
-      if (action.type === 'evict' && budget) void this.turns.take(budget, action.object, now);
     }
     return retryAt;
   }
@@ -92,6 +100,7 @@ export class Executor implements Memory {
       this.noteFailure(action, key, error);
     }
     this.running.delete(key);
+    this.answers++;
     this.busyAt = Date.now();
     this.onChange();
   }
@@ -106,7 +115,7 @@ export class Executor implements Memory {
       if (map) await kube.delete('ConfigMap', map, { unchanged: true });
       return map && mirror.forget('ConfigMap', map.metadata.uid);
     }
-    const written = await perform(this.writer, action);
+    const written = await this.send(action);
     if (action.type === 'evict' || action.type === 'delete')
       this.removed.set(action.object.metadata.uid, kube.now() + TRUST_MS);
     if (action.type === 'tune') this.written.add(action.object.metadata.uid);
@@ -120,6 +129,14 @@ export class Executor implements Memory {
     );
   }
 
+  private async send(action: ObjectWrite): Promise<Written> {
+    if (action.type !== 'evict' || !action.budget) return perform(this.writer, action);
+    const patienceMs = Math.max(LEAST_PATIENCE_MS, PATIENCE_PER_WRITE_MS * this.running.size);
+    const send = (signal: AbortSignal): Promise<Written> => perform(this.writer, action, signal);
+    await this.turns.take({ budget: action.budget, pod: action.object, patienceMs, send });
+    return undefined;
+  }
+
   private noteFailure(action: Action, key: string, error: unknown): void {
     const now = this.engine.kube.now();
     const { failures: earlier = 0, since = now } = this.backoffs.get(key) ?? {};
@@ -128,7 +145,7 @@ export class Executor implements Memory {
     const backoff = FIRST_BACKOFF_MS * 2 ** (failures + (refusal ? 1 : -1));
     this.backoffs.set(key, { failures, since, until: now + Math.min(backoff, LONGEST_BACKOFF_MS) });
     // With no answer the pod may be on its way, and must not be counted as serving until the watch has had its say.
-    if ((action.type === 'evict' || action.type === 'delete') && !(error instanceof ApiError && error.status < 500)) {
+    if ((action.type === 'evict' || action.type === 'delete') && mayHaveLanded(error)) {
       this.removed.set(action.object.metadata.uid, now + DOUBT_MS);
     }
     if (refusal && refusal.message !== this.refusals.get(key)?.message && !refusal.byBudget) {

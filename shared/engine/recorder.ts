@@ -19,6 +19,7 @@ interface Draft {
 
 /** Progress is written this often at most, times the number of workflows, so that a storm costs no more requests. */
 const INTERVAL_MS = 400;
+const LEAST_INTERVAL_MS = 1_000;
 const RETRY_MS = 50;
 const LONGEST_RETRY_MS = 1_000;
 const BINDING_MS = 5_000;
@@ -72,10 +73,11 @@ export class Recorder {
   }
 
   private schedule(id: string, draft: Draft, soonestMs = 0): void {
-    const delay = Math.max(
-      soonestMs,
-      Math.max(draft.retryAt, draft.writtenAt + INTERVAL_MS * this.drafts.size) - Date.now(),
+    const dueAt = Math.max(
+      draft.retryAt,
+      draft.writtenAt + Math.max(LEAST_INTERVAL_MS, INTERVAL_MS * this.drafts.size),
     );
+    const delay = Math.max(soonestMs, dueAt - Date.now());
     draft.timer = setTimeout(() => {
       draft.timer = undefined;
       draft.writing ??= this.write(id, draft, false).finally(() => {

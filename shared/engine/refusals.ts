@@ -5,6 +5,11 @@ import { DENIALS, type Refusal } from '../planner/snapshot.js';
 /** A failure that may pass is taken for a lasting one after this long. */
 const PASSING_MS = 3_000;
 
+/** Only a refusal shows that a write did not happen. */
+export function mayHaveLanded(error: unknown): boolean {
+  return !(error instanceof ApiError && error.status < 500);
+}
+
 /** What a failed write means. Undefined for a lost race or a lost answer, which say nothing about the next try. */
 export function refusalFrom(type: Write['type'], error: unknown, failingMs: number): Refusal | undefined {
   if (!(error instanceof ApiError) || error.status === 404 || error.status === 409) return undefined;

@@ -19,6 +19,7 @@ import { controlledBy, controlsIn, Forecasts } from './snapshots.js';
 /** Even with nothing to wait for, the loop looks at its Lease and its time this often. */
 const LONGEST_WAIT_MS = 1_000;
 const CHEAP_PASS_MS = 12;
+const SHORT_PAUSE_MS = 20;
 const LONGEST_PAUSE_MS = 300;
 const QUIET_MS = 500;
 const EVENTS_LIMIT_MS = 400;
@@ -43,6 +44,7 @@ class Slice {
   private readonly startedAt: number;
   private readonly noted = new Set<string>();
   private hasChanged = true;
+  private isReading = true;
   private wake: () => void = () => {};
 
   constructor(
@@ -96,7 +98,7 @@ class Slice {
         dueAt = next;
       }
       if (this.executor.idleMs > QUIET_MS) this.announcer.flush();
-      await sleep(pauseAfter(process.cpuUsage(began).user / 1000));
+      await sleep(pauseAfter(process.cpuUsage(began).user / 1000, this.isReading));
       await this.waitUntil(
         this.mirror.isCurrent ? Math.min(dueAt, this.startedAt + sliceMs) : Number.POSITIVE_INFINITY,
       );
@@ -132,6 +134,7 @@ class Slice {
     });
     inventory.dips.clear();
     this.mirror.want(decided.needs);
+    this.isReading = decided.needs.length > 0;
     // A pass can outlast the Lease if the process was frozen in the middle of it.
     const retryAt = this.lease.isHeld ? this.executor.dispatch(decided.actions) : now;
     this.record(decided.workflows, workflows);
@@ -169,7 +172,8 @@ class Slice {
   }
 }
 
-/** Costly passes let changes gather in between, so that in a storm they leave the processor to the writes. */
-function pauseAfter(passMs: number): number {
-  return Math.min(Math.max(0, passMs - CHEAP_PASS_MS) * 8, LONGEST_PAUSE_MS);
+/** Changes gather between passes, which leaves the processor to the writes: briefly, unless passes are costly. */
+function pauseAfter(passMs: number, isReading: boolean): number {
+  const brief = isReading ? 0 : Math.min(passMs * 6, SHORT_PAUSE_MS);
+  return Math.max(brief, Math.min((passMs - CHEAP_PASS_MS) * 8, LONGEST_PAUSE_MS));
 }

@@ -1,38 +1,78 @@
 import type { Mirror } from '../kube/mirror.js';
-import type { Pod } from '../objects/types.js';
+import { isTerminating, originOf } from '../objects/pods.js';
+import type { Budget, Pod } from '../objects/types.js';
+import { mayHaveLanded } from './refusals.js';
 
-/** An eviction that has collided all the same must not hold up the rest. */
-const LONGEST_TURN_MS = 200;
+/** An eviction that is slow must not hold up the rest for much longer than this. */
+const TURN_MS = 200;
+/** The API server's own pause after a collision. */
+const COLLISION_MS = 500;
+const MOST_TRIES = 3;
+
+export interface Eviction {
+  budget: string;
+  pod: Pod;
+  /** How long the API server, as busy as it is, may take to charge the budget. */
+  patienceMs: number;
+  send(signal: AbortSignal): Promise<unknown>;
+}
 
 /**
- * Spaces out the evictions under each budget. An eviction writes the budget's status, and if another one or the
+ * Gets evictions past their budgets quickly. An eviction writes the budget's status, and if another one or the
  * disruption controller does so at the same moment, the API server sleeps for half a second before it tries again.
  */
 export class Turns {
-  private readonly takenUntil = new Map<string, number>();
+  private readonly taken = new Map<string, Eviction>();
 
   constructor(
     private readonly mirror: Mirror,
     private readonly onFree: () => void,
   ) {}
 
-  /** When the budget's next eviction may start, at the latest. */
-  nextFor(budget: string): number {
-    return this.takenUntil.get(budget) ?? 0;
+  isTaken(budget: string): boolean {
+    return this.taken.has(budget);
   }
 
-  /** Holds the budget until the controller has taken in the pod's eviction. */
-  async take(budget: string, { metadata }: Pod, now: number): Promise<void> {
-    const { inventory } = this.mirror;
-    const isTakenIn = (): boolean => {
-      const evicted = inventory.find('Pod', metadata.uid);
-      const isSeen = !evicted || evicted.metadata.deletionTimestamp !== undefined;
-      return isSeen && !inventory.find('PodDisruptionBudget', budget)?.status?.disruptedPods?.[metadata.name];
+  /** Holds the budget until it has been charged, or is slow to be. Ends as the first try that succeeds. */
+  async take(eviction: Eviction): Promise<void> {
+    const { budget, patienceMs } = eviction;
+    const free = (): void => {
+      if (this.taken.get(budget) === eviction) this.taken.delete(budget);
+      this.onFree();
     };
-    const until = now + LONGEST_TURN_MS;
-    this.takenUntil.set(budget, until);
-    await this.mirror.until(isTakenIn, LONGEST_TURN_MS);
-    if (this.takenUntil.get(budget) === until) this.takenUntil.delete(budget);
-    this.onFree();
+    const limit = setTimeout(free, Math.max(TURN_MS, 2 * patienceMs));
+    const done = new AbortController();
+    this.taken.set(budget, eviction);
+    const tries = await this.insist(eviction, done.signal);
+    clearTimeout(limit);
+    free();
+    await Promise.any(tries).catch(({ errors }: AggregateError) => {
+      throw errors.find(mayHaveLanded) ?? errors[0];
+    });
+    done.abort();
+  }
+
+  /** A status written by someone else, with no charge after it, means a collision. Asking again beats the sleep. */
+  private async insist({ budget, pod, patienceMs, send }: Eviction, done: AbortSignal): Promise<Promise<unknown>[]> {
+    const { mirror } = this;
+    const standing = (): Budget | undefined => mirror.inventory.find('PodDisruptionBudget', budget);
+    const isCharged = (): boolean => {
+      const seen = mirror.inventory.find('Pod', pod.metadata.uid);
+      return !seen || isTerminating(seen) || standing()?.status?.disruptedPods?.[pod.metadata.name] !== undefined;
+    };
+    // The sleeper charges the budget by name when it wakes, and other controllers give that name to the successor.
+    const most = originOf(pod)?.kind === 'ReplicaSet' && patienceMs < COLLISION_MS ? MOST_TRIES : 1;
+    const answered = new AbortController();
+    const tries: Promise<unknown>[] = [];
+    for (let hasCollided = true; hasCollided && tries.length < most; ) {
+      const before = standing();
+      const sent = send(done).finally(() => answered.abort());
+      sent.catch(() => {});
+      tries.push(sent);
+      await mirror.until(() => standing() !== before, COLLISION_MS, answered.signal);
+      await mirror.until(isCharged, patienceMs, answered.signal);
+      hasCollided = standing() !== before && !isCharged() && !answered.signal.aborted;
+    }
+    return tries;
   }
 }

@@ -19,7 +19,7 @@ export type Written = { kind: Kind; object: KubeObject; partial?: true } | undef
 const EVICTION_TIMEOUT_MS = 7_000;
 
 /** Every patch carries the resourceVersion that it was planned from, so a stale plan changes nothing. */
-export async function perform(kube: Kube, write: ObjectWrite): Promise<Written> {
+export async function perform(kube: Kube, write: ObjectWrite, signal?: AbortSignal): Promise<Written> {
   const patch = async (kind: Kind, { metadata }: KubeObject, body: object): Promise<Written> => ({
     kind,
     object: await kube.patch(kind, metadata, body),
@@ -44,7 +44,7 @@ export async function perform(kube: Kube, write: ObjectWrite): Promise<Written> 
     case 'set-guard':
       return setGuard(kube, write);
     case 'evict':
-      return evict(kube, write.object, write.graceSeconds);
+      return evict(kube, write, signal);
     case 'delete':
       await kube.delete('Pod', write.object, { gracePeriodSeconds: write.graceSeconds });
       return undefined;
@@ -101,15 +101,17 @@ async function setGuard(kube: Kube, { guard, object }: Extract<Write, { type: 's
   return { kind, object: await kube.create(kind, namespace, { metadata, spec }) };
 }
 
-async function evict(kube: Kube, { metadata }: Pod, gracePeriodSeconds: number | undefined): Promise<undefined> {
+async function evict(kube: Kube, write: Extract<Write, { type: 'evict' }>, signal?: AbortSignal): Promise<undefined> {
+  const { metadata } = write.object;
   const { namespace, name, uid } = metadata;
-  const deleteOptions = { preconditions: { uid }, gracePeriodSeconds };
+  const deleteOptions = { preconditions: { uid }, gracePeriodSeconds: write.graceSeconds };
   const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { namespace, name }, deleteOptions };
   await kube.json({
     method: 'POST',
     path: `${pathOf('Pod', metadata)}/eviction`,
     body,
     timeoutMs: EVICTION_TIMEOUT_MS,
+    signal,
   });
   return undefined;
 }

@@ -110,7 +110,8 @@ function writesByWorkload({ workloads, requests, oldPods }: Run): Writes[] {
   const allEvictions = accepted(requests, 'create', 'pods', 'eviction');
   return workloads.map(({ app }) => {
     const pods = ofApp(oldPods, app).map(({ name }) => name);
-    const evictions = arrivals(allEvictions, pods);
+    // An eviction that seemed to have collided is sent twice.
+    const evictions = pods.flatMap((pod) => arrivals(allEvictions, [pod]).slice(0, 1));
     const counts = arrivals(scales, [app]);
     const turn = Math.min(...evictions);
     const surges = [...arrivals(handovers, pods), ...counts.filter((time) => time < turn)];
