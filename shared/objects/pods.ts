@@ -56,6 +56,11 @@ export function graceSecondsOf(pod: Pod): number {
   return pod.spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS;
 }
 
+/** Of a StatefulSet's pod. */
+export function ordinalOf({ metadata }: Pod): number {
+  return Number(metadata.name.split('-').at(-1));
+}
+
 export function claimNamesOf(pod: Pod): string[] {
   return (pod.spec.volumes ?? []).flatMap((volume) => volume.persistentVolumeClaim?.claimName ?? []);
 }

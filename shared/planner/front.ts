@@ -4,6 +4,7 @@ import { isHandedOver, isReady } from '../objects/pods.js';
 import { tolerates } from '../objects/tolerations.js';
 import type { Pod } from '../objects/types.js';
 import type { Verdict } from '../reasons/verdict.js';
+import { isRouted } from '../rollouts/state.js';
 import type { Move, Step } from '../workflows/record.js';
 import { type Restraint, skipsBudgets } from '../workloads/restraints.js';
 import type { Departure } from './departure.js';
@@ -94,6 +95,13 @@ export function isSurging(pass: Pass, profile: Profile): boolean {
 export function isToHandBack({ pod, wanted, stopping, due, fate, share }: Leaver): boolean {
   const isKept = wanted || stopping || due || fate?.clear || share.departure.mode === 'observing';
   return isHandedOver(pod) && !isKept;
+}
+
+/** How many pods the ReplicaSet can lose: Argo drops its routes the moment it has no available pod of its own. */
+export function spareOf(pass: Pass, { profile }: Front): number {
+  if (profile.owner.kind !== 'Rollout' || !isRouted(profile.owner.object)) return Number.POSITIVE_INFINITY;
+  const available = profile.owner.set.status?.availableReplicas ?? 0;
+  return Math.min(available, ownedMembers(pass, profile).filter(isReady).length) - 1;
 }
 
 export function toleratesCordon(pod: Pod): boolean {

@@ -1,6 +1,7 @@
 import { isGuard } from '../budgets/arithmetic.js';
 import { GUARD_LABEL, GUARD_NAME_PREFIX } from '../contract/names.js';
 import type { Need } from '../objects/inventory.js';
+import { isReady } from '../objects/pods.js';
 import { remembered } from '../objects/remembered.js';
 import type { Budget } from '../objects/types.js';
 import { isActive } from '../workflows/notice.js';
@@ -9,7 +10,8 @@ import type { Guard } from './actions.js';
 import type { Departure } from './departure.js';
 import { activeMembers, type Front, laneOf } from './front.js';
 import type { Pass } from './pass.js';
-import { floorOf } from './surplus.js';
+import { warmUpOf } from './profile.js';
+import { dependablePods, floorOf } from './surplus.js';
 import { isBreather } from './upgrade.js';
 
 const GUARDS: Need = { kind: 'PodDisruptionBudget', selector: GUARD_LABEL };
@@ -58,6 +60,18 @@ function needlessPods(pass: Pass, { profile, extra }: Front): number {
   return Math.max(0, activeMembers(pass, profile).length - profile.count - extra);
 }
 
+/**
+ * A budget counts a pod from the moment it is Ready, which may be before it serves. Those yet to start are required
+ * too, since the guard could not follow in time, but only while that holds up no eviction of presurge's own.
+ */
+function warmingPods(pass: Pass, front: Front, floor: number): number {
+  const { profile, extra } = front;
+  if (!profile.members.some((pod) => warmUpOf(profile, pod) > 0)) return 0;
+  const dependable = dependablePods(pass, front);
+  const others = activeMembers(pass, profile).filter((pod) => !dependable.has(pod));
+  return dependable.size > floor ? others.filter(isReady).length : Math.max(others.length, extra);
+}
+
 function guardFor(pass: Pass, front: Front): Guard | undefined {
   const { profile, choice, present } = front;
   const { owner, namespace, controller, policy } = profile;
@@ -68,7 +82,7 @@ function guardFor(pass: Pass, front: Front): Guard | undefined {
   );
   const floor = floorOf(pass, front);
   if (!isThreatened || floor < 1) return undefined;
-  const minAvailable = floor + needlessPods(pass, front);
+  const minAvailable = floor + Math.max(needlessPods(pass, front), warmingPods(pass, front, floor));
   return { namespace, name: guardNameOf(front), owner: controller, selector: owner.set.spec.selector, minAvailable };
 }
 

@@ -3,7 +3,7 @@ import { plural, verdict } from '../reasons/verdict.js';
 import { type Entry, type Move, STEPS } from '../workflows/record.js';
 import { nameOf } from '../workloads/group.js';
 import type { Mode } from './departure.js';
-import { type Fate, ownedMembers, type Share } from './front.js';
+import { type Fate, isToHandBack, ownedMembers, type Share } from './front.js';
 import type { Pass } from './pass.js';
 import { closed, observe } from './receipt.js';
 
@@ -41,6 +41,7 @@ export function rowOf(pass: Pass, share: Share): Row {
     until: fate.until,
     blocked: fate.blocked,
     cutOffAt: cutOffs.length > 0 ? Math.min(...cutOffs) : undefined,
+    withdrawingSince: front.restoring || leavers.some(isToHandBack) ? move.withdrawingSince : undefined,
     pendingSince:
       fate.verdict.code === 'no-capacity' && fate.step === 'await-ready' ? (move.pendingSince ?? pass.now) : undefined,
   };

@@ -116,9 +116,14 @@ export function availableAt({ owner }: Group, pod: Pod): number | undefined {
 export function dependableAt(profile: Profile, pod: Pod): number | undefined {
   const since = readySince(pod);
   if (since === undefined) return undefined;
-  const wait = (availableAt(profile, pod) ?? since) - since + settleTimeOf(profile, pod);
+  const wait = warmUpOf(profile, pod);
   // The Ready condition's time is cut to whole seconds.
   return wait > 0 ? since + wait + 1000 : 0;
+}
+
+/** From Ready until the pod can be relied on. */
+export function warmUpOf(profile: Profile, pod: Pod): number {
+  return (profile.owner.set?.spec.minReadySeconds ?? 0) * 1000 + settleTimeOf(profile, pod);
 }
 
 /** Without a gate, Ready says nothing of the load balancer. */

@@ -1,5 +1,5 @@
 import { bearsOurManager } from '../objects/owners.js';
-import { isReady, isTerminating } from '../objects/pods.js';
+import { isReady, isTerminating, ordinalOf } from '../objects/pods.js';
 import type { KubeObject, Pod } from '../objects/types.js';
 import { findRaise } from '../rollouts/raise.js';
 import type { Knobs } from '../rollouts/sizing.js';
@@ -166,7 +166,6 @@ function areOrdinalsBack(pass: Pass, { profile, shares }: Front): boolean {
   if (profile.owner.kind !== 'StatefulSet' || shares.every(({ departure }) => departure.mode !== 'moving')) return true;
   const end = (profile.owner.set.spec.ordinals?.start ?? 0) + profile.count;
   const ailing = new Set(shares.flatMap(({ move }) => move.ailing));
-  const isBack = (pod: Pod): boolean =>
-    Number(pod.metadata.name.split('-').at(-1)) < end && (isReady(pod) || ailing.has(pod.metadata.uid));
+  const isBack = (pod: Pod): boolean => ordinalOf(pod) < end && (isReady(pod) || ailing.has(pod.metadata.uid));
   return activeMembers(pass, profile).filter(isBack).length >= profile.count;
 }

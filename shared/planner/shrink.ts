@@ -3,15 +3,17 @@
  * drainer could evict in their place, so the budget has to stop offering them before a surge is taken back.
  */
 import { allowedNow, syncFailureOf } from '../budgets/arithmetic.js';
-import { isHandedOver, isReady, isTerminating } from '../objects/pods.js';
+import { isHandedOver, isReady, isTerminating, ordinalOf, readySince } from '../objects/pods.js';
 import type { Budget, Pod } from '../objects/types.js';
-import { type Front, isToHandBack, laneOf, ownedMembers, podsOnDeadNodes } from './front.js';
+import { type Front, isToHandBack, laneOf, ownedMembers, podsOnDeadNodes, spareOf } from './front.js';
 import { isGuardTight, standingGuardOf } from './guards.js';
 import type { Pass } from './pass.js';
 import { vouchedFor } from './surplus.js';
 
 /** How long an eviction that a budget has granted may take to reach its pod. */
 const GRANTED_MS = 10_000;
+/** Each evicted pod is replaced, and the replacements could turn Ready as fast as they are evicted. */
+const WITHDRAWAL_MS = 20_000;
 
 /** Call it only when a hand-back or a lower count is due: it may evict a replacement to clear the way. */
 export function prepareShrink(pass: Pass, front: Front): boolean {
@@ -20,7 +22,10 @@ export function prepareShrink(pass: Pass, front: Front): boolean {
 }
 
 function mayMeetDrainer({ present }: Front): boolean {
-  return [...present].some(([{ intent }, pods]) => intent?.expectsDrainer && !pods.every(isTerminating));
+  return [...present].some(([{ intent, mode, status }, pods]) => {
+    const isHandsOff = mode === 'observing' || status.ending?.verdict.code === 'observed';
+    return intent?.expectsDrainer && !isHandsOff && !pods.every(isTerminating);
+  });
 }
 
 /**
@@ -33,8 +38,11 @@ function withdraw(pass: Pass, front: Front): boolean {
   const guard = standingGuardOf(pass, front);
   const [budget, another] = guard ? [guard, ...profile.budgets] : profile.budgets;
   if (needless.length === 0 || !budget || another || syncFailureOf(budget)) return true;
-  if (guard || allowedNow(budget) === 0) return hasSettled(pass, budget, profile.members);
-  if (needless.some((pod) => isRefusedForGood(pass, pod))) return true;
+  for (const { move } of shares) move.withdrawingSince ??= pass.now;
+  if (shares.every(({ move }) => pass.reached((move.withdrawingSince ?? 0) + WITHDRAWAL_MS))) return true;
+  if (!hasSettled(pass, budget, profile.members)) return false;
+  if (guard || allowedNow(budget) === 0 || needless.some((pod) => isRefusedForGood(pass, pod))) return true;
+  if (needless.length > spareOf(pass, front)) return true;
   if (!isControllerAtRest(pass, front)) return false;
   for (const pod of needless.slice(0, allowedNow(budget)).filter((each) => !pass.isStopping(each))) {
     pass.act(laneOf(front), { type: 'evict', object: pod, budget: budget.metadata.uid });
@@ -44,7 +52,7 @@ function withdraw(pass: Pass, front: Front): boolean {
   return false;
 }
 
-/** As many Ready pods as the controller would remove, picked as it would: the last ordinal, or else the newest. */
+/** As many Ready pods as the controller would remove, picked as it would: the last ordinal, or else the last to turn Ready. */
 function needlessAmongReady(pass: Pass, front: Front): Pod[] {
   const { profile, choice, extra, leavers } = front;
   const gone = podsOnDeadNodes(front);
@@ -53,15 +61,13 @@ function needlessAmongReady(pass: Pass, front: Front): Pod[] {
   const ready = profile.members.filter((pod) => isReady(pod) && !isTerminating(pod) && !gone.has(pod));
   const size = profile.count + (choice.method === 'replicas' ? Math.min(extra, profile.raisedBy) : 0);
   const leaving = new Set(leavers.map(({ pod }) => pod));
-  const ageOf = ({ metadata }: Pod): string =>
-    profile.owner.kind === 'StatefulSet' ? metadata.name : (metadata.creationTimestamp ?? '');
-  const rankOf = (pod: Pod): number => (pass.isStopping(pod) ? 0 : 1);
+  const recencyOf = (pod: Pod): number =>
+    profile.owner.kind === 'StatefulSet' ? ordinalOf(pod) : (readySince(pod) ?? 0);
   return ready
-    .filter((pod) => !isHandedOver(pod))
     .sort(
       (a, b) =>
-        rankOf(a) - rankOf(b) ||
-        ageOf(b).localeCompare(ageOf(a), 'en', { numeric: true }) ||
+        Number(pass.isStopping(b)) - Number(pass.isStopping(a)) ||
+        recencyOf(b) - recencyOf(a) ||
         Number(leaving.has(a)) - Number(leaving.has(b)),
     )
     .slice(0, Math.max(0, ready.length - size));

@@ -84,6 +84,8 @@ const moveSchema = z.object({
   gaveUp: z.optional(verdictSchema),
   /** Since when the scheduler has found no room for a replacement. */
   pendingSince: maybeTime,
+  /** Since when serving replacements are being evicted, so that the surge can be taken back. */
+  withdrawingSince: maybeTime,
   receipt: receiptSchema,
 });
 

@@ -11,7 +11,7 @@ import { World } from './world.js';
 
 /** No history comes near it, since at a cut-off pods go whether or not they have a replacement. */
 const FAR_MS = 30 * 86_400_000;
-const MANAGED = { 'eks.amazonaws.com/nodegroup': 'managed' };
+export const MANAGED = { 'eks.amazonaws.com/nodegroup': 'managed' };
 
 export type Notice = 'planned' | 'deadline' | 'guarded' | 'protect';
 

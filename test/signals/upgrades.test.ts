@@ -184,18 +184,19 @@ describe('a managed node group update', () => {
       const cordoned = (await scene.list('Node')).filter(({ spec }) => spec.unschedulable);
       expect(cordoned.map(({ metadata }) => metadata.name)).toEqual([left.name]);
       expect((await recordOf(lab, left)).request.notices.filter(({ withdrawnAt }) => !withdrawnAt)).toEqual([]);
-      expect((await recordOf(lab, old[0])).status.verdict.code).toBe('released');
+      await reaches(lab, old[0], 'done', 'released');
       expectNoLoss(observer, apps);
     },
   );
 
   it('leaves EKS nothing to evict once a serving spare is withdrawn, however far the controllers lag', async (context) => {
     const { lab, stack } = cloud();
-    const { scene, group, old, apps } = await setUp(context, { nodes: 3 });
+    const { scene, group, old, apps } = await setUp(context, { nodes: 3, node: { cpu: '1600m' } });
     await presurge(lab, ['pause']);
     context.onTestFinished(async () => void (await presurge(lab, ['resume'])));
     // Its spare fits nowhere, so the others take turns.
-    await scene.deployment('big', { on: old[0], podSpec: { nodeSelector: { 'kubernetes.io/hostname': old[0].name } } });
+    const onlyThere = { nodeSelector: { 'kubernetes.io/hostname': old[0].name } };
+    await scene.deployment('big', { on: old[0], cpu: '900m', podSpec: onlyThere });
     await scene.budget('big', { maxUnavailable: 1 });
     const pods = (await Promise.all(old.map(({ name }) => occupantsOf(lab, name))))
       .flat()
@@ -204,8 +205,11 @@ describe('a managed node group update', () => {
       (await Promise.all(pods.map((pod) => evict(lab, pod, { dryRun: true })))).filter(Boolean).length;
     const observer = await scene.observe();
     group.delayStart();
-    await stack.send(nodegroupUpdate(group.name, group.update().id));
+    const update = group.update();
     await group.launch('eu-west-1a');
+    await stack.send(nodegroupUpdate(group.name, update.id));
+    const lacksRoom = async () => (await recordOf(lab, old[0]))?.status.moves.some(({ pendingSince }) => pendingSince);
+    await until(lacksRoom, 'the big spare to find no room');
     const spared = ['app-1', 'app-2'];
     await until(() => spared.every((app) => observer.workload(app).serving === 2), 'the spares');
     await until(async () => (await evictable()) === 2, 'the budgets to count the spares');
@@ -220,6 +224,24 @@ describe('a managed node group update', () => {
     await until(async () => (await isTakenBack('app-1')) && isTakenBack('app-2'), 'the spares to be gone');
     await observer.caughtUp();
     expectNoLoss(observer, apps);
+  });
+
+  it('holds EKS until a replacement has been Ready for minReadySeconds', async (context) => {
+    const { stack } = cloud();
+    const { scene, group, old, guards, keepSweeping, expectTidy } = await setUp(context, {
+      nodes: 1,
+      scaleDown: 'emptiest',
+    });
+    await scene.deployment('warming', { on: old[0], cpu: '10m', spec: { minReadySeconds: 3 } });
+    const observer = await scene.observe();
+    const begin = group.delayStart();
+    await stack.send(nodegroupUpdate(group.name, group.update().id));
+    await until(async () => (await guards()).length === 2, 'the guards');
+    begin();
+    expect((await group.finished()).status).toBe('Successful');
+    keepSweeping();
+    await expectTidy();
+    expect(observer.workload('warming').lowestServing).toBe(1);
   });
 
   it('is not started by presurge upgrade in observe mode', async (context) => {
