@@ -5,7 +5,7 @@ import { Board } from './board.js';
 import type { Session } from './connection.js';
 import type { Driver } from './driver.js';
 import { EXIT } from './exit.js';
-import { acknowledgeInterruption, interruption } from './interrupt.js';
+import { interruption } from './interrupt.js';
 import { LiveView } from './views/live.js';
 import { note, print } from './views/output.js';
 import { summaryOf } from './views/summary.js';
@@ -50,9 +50,8 @@ export async function follow(
       view.show(workflows);
       if (driver.fault) throw driver.fault;
       if (!select) requireRecords(started, workflows);
-      const isInterrupted = !isOver(workflows) && interrupted.aborted;
-      if (isInterrupted) acknowledgeInterruption();
-      if (isInterrupted || isOver(workflows)) return { workflows, isInterrupted, isRemote: driver.isRemote };
+      if (interrupted.aborted || isOver(workflows))
+        return { workflows, isInterrupted: interrupted.aborted && !isOver(workflows), isRemote: driver.isRemote };
     }
   } catch (error) {
     adviseOnLeftovers(workflows, driver.isRemote);

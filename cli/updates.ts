@@ -12,6 +12,7 @@ import type { Session } from './connection.js';
 import { Driver } from './driver.js';
 import { EXIT } from './exit.js';
 import { conclude, follow } from './follow.js';
+import { acknowledgeInterruption } from './interrupt.js';
 import { note } from './views/output.js';
 
 const POLL_MS = 2_000;
@@ -50,6 +51,7 @@ export async function followUpdateToEnd(
 
 /** Undoes all that was done for an upgrade, and resolves when it is undone. */
 export async function withdrawUpgrade(session: Session, workflows: Workflow[], why: string): Promise<Workflow[]> {
+  acknowledgeInterruption();
   const driver = await Driver.start(session);
   const scene = await sceneOf(driver.engine)();
   const withdrawn = await changeMembers(driver.engine, scene, workflows, (each, _, now) =>
