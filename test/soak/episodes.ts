@@ -67,6 +67,13 @@ export const EPISODES = {
     return aws.calls.slice(since).some(({ operation, error }) => operation.startsWith('sqs') && error);
   },
 
+  async 'controllers fell behind'({ rig }, dice) {
+    const thaw = rig.lab.freezeControllers();
+    await sleep(dice.between(1_000, 6_000));
+    thaw();
+    return true;
+  },
+
   async 'API server restarted'(grounds, dice) {
     await grounds.withoutApi(() => grounds.rig.lab.restartApiServer({ downMs: dice.between(0, 1_000) }));
     return true;
@@ -79,6 +86,7 @@ export type EpisodeName = keyof typeof EPISODES;
 export const PROGRAMME: EpisodeName[] = [
   ...(Object.keys(EPISODES) as EpisodeName[]),
   ...Array<EpisodeName>(5).fill('step worker killed'),
+  ...Array<EpisodeName>(2).fill('controllers fell behind'),
   ...Array<EpisodeName>(2).fill('intake worker killed'),
   'Lease holder frozen until another took over',
   'command line held the Lease beside Lambda',
