@@ -1,7 +1,8 @@
-import { describe, expect, it } from 'vitest';
+import { beforeEach, describe, expect, it } from 'vitest';
 import { hookEvent, spotWarning } from '../lab/aws/events.js';
 import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
+import { endCommands } from '../product/cli.js';
 import { editRecord, idOf, reaches, recordOf, Stage, setPolicy, useLab } from '../product/cluster.js';
 
 const lab = useLab();
@@ -236,6 +237,13 @@ describe.concurrent('status, replay and abort', () => {
 });
 
 describe('with no other process at work', () => {
+  // A test that failed may have left its drain running.
+  beforeEach(async () => {
+    endCommands();
+    await lab().api.request('DELETE', `${pathOf('ConfigMap', 'presurge-system')}?labelSelector=presurge/record`);
+    await setPolicy(lab(), {});
+  });
+
   it('Ctrl-C says how to finish or undo, status calls the workflow stalled, and replay --all ends it', async () => {
     const { stage, drain, release, id } = await inMidSurge();
     drain.child.kill('SIGINT');

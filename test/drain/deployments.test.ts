@@ -40,15 +40,15 @@ describe.concurrent('a Deployment whose count is free', () => {
     const stage = await Stage.set(lab());
     const strategy = { type: 'RollingUpdate', rollingUpdate: { maxSurge: 2 } };
     await stage.scene.deployment('web', { on: stage.a, replicas: 5, strategy });
-    expect((await stage.drain()).code).toBe(0);
+    expect((await stage.drainThroughPeak('web', 7)).code).toBe(0);
     await stage.expectMoved('web');
     expect(stage.observer.workload('web').peakPods).toBe(7);
   });
 
   it('surges every doomed pod at once under a deadline (field report 2)', async () => {
     const stage = await Stage.set(lab());
-    await stage.scene.deployment('web', { on: stage.a, replicas: 4, startMs: 1_500 });
-    expect((await stage.drain('--deadline=120s')).code).toBe(0);
+    await stage.scene.deployment('web', { on: stage.a, replicas: 4 });
+    expect((await stage.drainThroughPeak('web', 8, '--deadline=120s')).code).toBe(0);
     await stage.expectMoved('web');
     expect(stage.observer.workload('web').peakPods).toBe(8);
   });
@@ -126,9 +126,9 @@ describe.concurrent('a Deployment whose count is free', () => {
   it('gets one surge when two nodes that share it are drained together (field report 39)', async () => {
     const stage = await Stage.set(lab());
     const c = await stage.scene.node('c');
-    await stage.scene.deployment('web', { on: [stage.a, c], startMs: 1_000 });
+    await stage.scene.deployment('web', { on: [stage.a, c] });
     await stage.scene.budget('web', { minAvailable: 2 });
-    expect((await stage.drain(c.name, '--deadline=120s')).code).toBe(0);
+    expect((await stage.drainThroughPeak('web', 4, c.name, '--deadline=120s')).code).toBe(0);
     await stage.expectMoved('web');
     expect(await stage.nodesOf('web')).toEqual([stage.b.name, stage.b.name]);
     expect(stage.observer.workload('web').peakPods).toBe(4);

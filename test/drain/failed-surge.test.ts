@@ -9,7 +9,8 @@ const METHODS = ['replicas', 'handover'];
 /** Drains, and runs out the surge timeout as soon as `web` shows the reason. */
 async function drainUntil(stage: Stage, reason: string, method = 'auto') {
   const drain = stage.drain(stage.config({ workloads: { method } }));
-  const lift = await stage.giveUpOn('web', reason);
+  // The timeout also limits the fallback eviction's wait for its budget to catch up.
+  const lift = await stage.giveUpOn('web', reason, 'Deployment', reason === 'old-pod-in-the-way' ? '6s' : '1s');
   return drain.finally(lift);
 }
 

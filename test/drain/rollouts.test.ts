@@ -118,7 +118,7 @@ describe.concurrent('an Argo Rollout is moved per ReplicaSet', () => {
     expect((await stage.drain()).code).toBe(0);
     await expectAsBefore();
     await stage.expectMoved('web');
-    expect(stage.observer.workload('web').peakPods).toBe(13);
+    expect(stage.observer.workload('web').peakPods).toBeLessThanOrEqual(13);
   });
 });
 

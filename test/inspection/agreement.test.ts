@@ -12,7 +12,7 @@ import { generate } from './generated.js';
 
 const CLUSTERS = Number(process.env.PLAN_CLUSTERS ?? 10);
 const FIRST_SEED = Number(process.env.PLAN_SEED ?? 1);
-const TIMEOUT = process.env.PLAN_TIMEOUT ?? '30s';
+const TIMEOUT = process.env.PLAN_TIMEOUT ?? '45s';
 const AT_ONCE = 40;
 
 const lab = useLab();

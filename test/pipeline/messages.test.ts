@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { messageFor } from '../../shared/workflows/message.js';
 import { newWorkflow } from '../../shared/workflows/request.js';
 import { healthEvent, spotWarning } from '../lab/aws/events.js';
@@ -175,6 +175,7 @@ describe('an API outage (field report 38)', () => {
     const stage = await oneReplica();
     await stack.idle();
     const resume = stack.pause('steps');
+    onTestFinished(resume);
     const { over } = await apiOutage(lab, 9_000);
     const event = spotWarning(stage.a.instanceId);
     const spent = [

@@ -145,6 +145,14 @@ export class Stage {
     return drained;
   }
 
+  /** No replacement starts until the app has this many pods, so that the peak does not depend on timing. */
+  async drainThroughPeak(app: string, peak: number, ...flags: string[]): Promise<Drained> {
+    const release = this.hold(app);
+    const drain = this.drain(...flags);
+    await this.grows(app, peak).finally(release);
+    return drain;
+  }
+
   private async drainToEnd(flags: string[]): Promise<Drained> {
     await this.observe();
     const result = await this.run('drain', this.a.name, '-o', 'json', ...flags);
@@ -169,11 +177,11 @@ export class Stage {
   }
 
   /** Once a workload's row shows this reason, its surge timeout is cut short. The result lifts that again. */
-  async giveUpOn(app: string, code: string, kind: Kind = 'Deployment'): Promise<() => Promise<unknown>> {
+  async giveUpOn(app: string, code: string, kind: Kind = 'Deployment', after = '1s'): Promise<() => Promise<unknown>> {
     const annotate = (value: string | null) =>
       this.scene.patch(kind, app, { metadata: { annotations: { 'presurge/surge-timeout': value } } });
     await this.awaits(app, code);
-    await annotate('1s');
+    await annotate(after);
     return () => annotate(null);
   }
 

@@ -59,7 +59,8 @@ describe('the report agrees with the observer', () => {
 
   it('on a drain killed in mid-surge, and does not pass the outage that it missed', async () => {
     const stage = await Stage.set(lab());
-    await stage.scene.deployment('web', { on: stage.a, startMs: 6_000 });
+    await stage.scene.deployment('web', { on: stage.a });
+    const release = stage.hold('web');
     const [old] = await stage.scene.pods('web');
     await stage.observe();
     const killed = stage.run('drain', stage.a.name);
@@ -70,6 +71,7 @@ describe('the report agrees with the observer', () => {
     await lab().kubelets.setReady(old, false);
     await until(() => stage.observer.workload('web').lowestServing === 0, 'the outage');
     await lab().kubelets.setReady(old, true);
+    release();
     await until(() => stage.observer.workload('web').serving === 2, 'the replacement to serve');
     expect(await report(stage)).toMatchObject({ state: 'running', final: false });
     const restartedAt = Date.now();

@@ -140,6 +140,7 @@ describe.concurrent('with presurge watch running', () => {
 
 describe('an assist that nobody follows up', () => {
   it('is taken back at its limit, and does not start again for the same cordon', async () => {
+    await setPolicy(lab(), {});
     const stage = await pinned(await Stage.set(lab()));
     await stage.scene.cordon(stage.a);
     await stage.awaits('web', 'awaiting-drainer');

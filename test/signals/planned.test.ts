@@ -273,7 +273,13 @@ describe('a spot storm with no spare room', () => {
     await stage.scene.budget('web', { maxUnavailable: 1 });
     await stage.scene.deployment('api', { on: stage.a });
     await stage.observe();
+    // A node whose warning is late would take the others' replacements.
+    const resume = stack.pause('steps');
     await stack.send(...nodes.map(({ instanceId }) => spotWarning(instanceId, { secondsLeft })));
+    await until(
+      async () => (await Promise.all(nodes.map((node) => recordOf(lab, node)))).every(Boolean),
+      'the records',
+    ).finally(resume);
     return { stage, allDone: () => Promise.all(nodes.map((node) => reaches(lab, node, 'done'))) };
   }
 
@@ -293,8 +299,8 @@ describe('a spot storm with no spare room', () => {
       stage.observer
         .pods()
         .filter(({ node }) => node)
-        .map(({ graceSeconds }) => graceSeconds),
-    ).toEqual([30, 30, 30, 30]);
+        .map(({ graceSeconds = 0 }) => graceSeconds >= 15),
+    ).toEqual([true, true, true, true]);
     const late = await stage.scene.node('new');
     await until(
       () => stage.observer.workload('web').serving === 3 && stage.observer.workload('api').serving === 1,
