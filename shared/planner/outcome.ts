@@ -5,6 +5,8 @@ import { nameOf } from '../workloads/group.js';
 import { type Departure, podsToMove } from './departure.js';
 import type { Pass } from './pass.js';
 
+const UNCOMPUTABLE_MS = 10_000;
+
 /** What a workflow that goes on is waiting for. */
 export interface Wait {
   step: Step;
@@ -18,16 +20,25 @@ export type Outcome = Wait | Omit<Ending, 'at'>;
 export function outcomeOf(pass: Pass, departure: Departure, moves: Move[]): Outcome {
   const { intent, timeoutAt, isGone } = departure;
   const [slowest] = moves.filter(({ step, blocked }) => step !== 'finish' && !blocked).sort(bySlowness);
-  const block = moves.find(({ blocked }) => blocked);
+  const blocks = moves.filter(({ blocked }) => blocked);
   if (intent?.response === 'assist' && !isGone) return assisting(pass, departure, slowest);
   if (slowest && !pass.expired(timeoutAt)) return waitOf(slowest, timeoutAt);
   // A surge that was given up may still be being undone, and why it was says more than that.
   if (slowest) return timedOut(departure, about({ ...slowest, verdict: slowest.gaveUp ?? slowest.verdict }));
-  if (block && intent?.response !== 'hold') return { state: 'stuck', verdict: about(block) };
+  if (blocks[0] && intent?.response !== 'hold') {
+    const lasting = blocks.find((move) => pass.reached(lastsFrom(move)));
+    if (lasting) return { state: 'stuck', verdict: about(lasting) };
+    return { step: blocks[0].step, verdict: about(blocks[0]), until: lastsFrom(blocks[0]) };
+  }
   if (isGone) return { state: 'done', verdict: verdict('machine-gone') };
   if (intent?.response === 'hold') return { state: 'done', verdict: verdict('tidied') };
   if (intent?.response === 'protect') return { state: 'done', verdict: verdict('protected') };
   return detaching(pass, departure) ?? { state: 'done', verdict: verdict('drained') };
+}
+
+/** A budget cannot be computed for a moment whenever its workload is deleted, and then the pods go by themselves. */
+function lastsFrom({ verdict: { code }, waitingSince }: Move): number {
+  return code === 'budget-uncomputable' ? waitingSince + UNCOMPUTABLE_MS : 0;
 }
 
 export function timedOut({ timeoutAt = 0, clockStart }: Departure, cause: Verdict): Outcome {

@@ -144,6 +144,15 @@ describe.concurrent('a budget that no surge can meet', () => {
     expect(evictions.map(({ name }) => name?.split('-')[0])).toEqual(['other']);
   });
 
+  it('is waited out if it cannot be computed only for a moment', async () => {
+    const stage = await uncomputable();
+    const drain = stage.drain();
+    await stage.awaits('web', 'budget-uncomputable');
+    await lab().api.delete(stage.scene.path('PodDisruptionBudget', 'first'));
+    expect((await drain).code).toBe(0);
+    await stage.expectMoved('web', 'other');
+  });
+
   it.for([
     ['two over one pod', overlapping],
     ['one that cannot be computed', uncomputable],
