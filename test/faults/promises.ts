@@ -30,6 +30,8 @@ export interface Run {
   observer: Observer;
   nodes: Leaving[];
   workloads: Workload[];
+  /** Someone besides presurge has changed a workload. */
+  isMeddled?: boolean;
 }
 
 const SETTLE_MS = 60_000;
@@ -69,7 +71,7 @@ export async function brokenPromises(rig: Rig, run: Run, settleMs = SETTLE_MS): 
 
 function capacityFaults(
   rig: Rig,
-  { observer, nodes }: Run,
+  { observer, nodes, isMeddled }: Run,
   { name, count, floor, ceiling = Infinity }: Workload,
 ): string[] {
   const pods = observer.pods(name);
@@ -86,13 +88,34 @@ function capacityFaults(
   const servingAt = (time: number): number =>
     pods.filter((pod) => (pod.readyAt ?? Infinity) <= time && time < (pod.terminatingAt ?? Infinity)).length;
   const moments = pods.flatMap((pod) => [pod.createdAt, pod.terminatingAt ?? []].flat()).map((at) => at + RELIST_MS);
-  const lowest = observer.gaps ? Math.min(...moments.map(servingAt)) : lowestServing;
+  const lowest = observer.gaps
+    ? Math.min(...moments.map(servingAt)) + (isMeddled ? 0 : removedUnasked(rig, name, pods))
+    : lowestServing;
   // A controller whose create lost its reply in a restart of the API server makes the pod twice.
   const peak = observer.gaps ? mostAskedFor(rig, name, pods) : peakPods;
   return [
     lowest < floor - died && `lost capacity: ${name} fell to ${lowest} serving, below ${floor - died}`,
     peak > ceiling && `too many pods: ${name} ran ${peak} at once, above ${ceiling}`,
   ].filter((fault) => fault !== false);
+}
+
+/**
+ * A controller whose delete lost its reply in a restart of the API server picks other pods and deletes those too.
+ * These are its deletions beyond all that presurge's lower counts and hand-backs asked for.
+ */
+function removedUnasked({ writes }: Rig, workload: string, pods: PodRecord[]): number {
+  const isWritten = (pod: PodRecord, { name, resource, method }: LoggedWrite): boolean =>
+    name === pod.name && (resource === 'pods/eviction' || method === 'DELETE');
+  const deleted = pods.filter((pod) => pod.leftBy === 'deletion' && !writes.some((write) => isWritten(pod, write)));
+  let [count, asked] = [0, 0];
+  for (const { name, body, status } of writes) {
+    if (status >= 300) continue;
+    const next = name === workload ? (body.spec?.replicas ?? count) : count;
+    const isHandBack = body?.metadata?.annotations?.['presurge/handed-over'] === null;
+    asked += Math.max(0, count - next) + Number(isHandBack && pods.some((pod) => pod.name === name));
+    count = next;
+  }
+  return asked > 0 ? Math.max(0, deleted.length - asked) : 0;
 }
 
 /** The count that presurge set, with the pods that it had handed over and not yet evicted, at its highest. */

@@ -92,6 +92,7 @@ async function meddle(grounds: Grounds, run: Run, { meddling }: Script): Promise
   await grounds.withApi(async () => {
     grounds.count(`meanwhile: ${meddling.what}${hasEnded(rig, run) ? ' (the drain had ended)' : ''}`);
     grounds.episodes.push({ at: Date.now(), name: `${run.scene.namespace}: ${meddling.what}` });
+    run.isMeddled = meddling.what !== 'abort';
     await ACTS[meddling.what](rig, run, meddling.amount);
   });
 }
