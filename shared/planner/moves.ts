@@ -1,7 +1,7 @@
 import { staysHandedOver } from '../objects/pods.js';
 import { plural, verdict } from '../reasons/verdict.js';
 import { type Entry, type Move, STEPS } from '../workflows/record.js';
-import { nameOf } from '../workloads/group.js';
+import { isBeingDeleted, nameOf } from '../workloads/group.js';
 import type { Mode } from './departure.js';
 import { type Fate, isToHandBack, ownedMembers, type Share } from './front.js';
 import type { Pass } from './pass.js';
@@ -9,6 +9,8 @@ import { closed, observe } from './receipt.js';
 
 /** How long a controller gets to remove the pods that a restored count no longer asks for. */
 const SHRINK_MS = 10_000;
+/** A workload that is deleted blocks for a moment, since its budget and owner go wrong before its pods are collected. */
+const COLLECTION_MS = 10_000;
 
 export interface Row {
   move: Move;
@@ -27,6 +29,9 @@ export function rowOf(pass: Pass, share: Share): Row {
   const cutOffs = staying.flatMap(({ cutOffAt }) => cutOffAt ?? []);
   // Once its pods are on their way, the row keeps the method that moved them.
   const { method, why } = staying.length > 0 && departure.mode !== 'undoing' && !move.gaveUp ? choice : move;
+  const waitingSince =
+    fate.step === move.step && fate.verdict.code === move.verdict.code ? move.waitingSince : pass.now;
+  const mayPass = fate.blocked && (isBeingDeleted(profile) || fate.verdict.code === 'budget-uncomputable');
   const next: Move = {
     ...move,
     method,
@@ -37,8 +42,8 @@ export function rowOf(pass: Pass, share: Share): Row {
     step: fate.step,
     since: fate.step === move.step ? move.since : pass.now,
     verdict: fate.verdict,
-    waitingSince: fate.step === move.step && fate.verdict.code === move.verdict.code ? move.waitingSince : pass.now,
-    until: fate.until,
+    waitingSince,
+    until: mayPass ? waitingSince + COLLECTION_MS : fate.until,
     blocked: fate.blocked,
     cutOffAt: cutOffs.length > 0 ? Math.min(...cutOffs) : undefined,
     withdrawingSince: front.restoring || leavers.some(isToHandBack) ? move.withdrawingSince : undefined,

@@ -5,8 +5,6 @@ import { nameOf } from '../workloads/group.js';
 import { type Departure, podsToMove } from './departure.js';
 import type { Pass } from './pass.js';
 
-const UNCOMPUTABLE_MS = 10_000;
-
 /** What a workflow that goes on is waiting for. */
 export interface Wait {
   step: Step;
@@ -26,19 +24,13 @@ export function outcomeOf(pass: Pass, departure: Departure, moves: Move[]): Outc
   // A surge that was given up may still be being undone, and why it was says more than that.
   if (slowest) return timedOut(departure, about({ ...slowest, verdict: slowest.gaveUp ?? slowest.verdict }));
   if (blocks[0] && intent?.response !== 'hold') {
-    const lasting = blocks.find((move) => pass.reached(lastsFrom(move)));
-    if (lasting) return { state: 'stuck', verdict: about(lasting) };
-    return { step: blocks[0].step, verdict: about(blocks[0]), until: lastsFrom(blocks[0]) };
+    const lasting = blocks.find(({ until = 0 }) => pass.reached(until));
+    return lasting ? { state: 'stuck', verdict: about(lasting) } : waitOf(blocks[0], timeoutAt);
   }
   if (isGone) return { state: 'done', verdict: verdict('machine-gone') };
   if (intent?.response === 'hold') return { state: 'done', verdict: verdict('tidied') };
   if (intent?.response === 'protect') return { state: 'done', verdict: verdict('protected') };
   return detaching(pass, departure) ?? { state: 'done', verdict: verdict('drained') };
-}
-
-/** A budget cannot be computed for a moment whenever its workload is deleted, and then the pods go by themselves. */
-function lastsFrom({ verdict: { code }, waitingSince }: Move): number {
-  return code === 'budget-uncomputable' ? waitingSince + UNCOMPUTABLE_MS : 0;
 }
 
 export function timedOut({ timeoutAt = 0, clockStart }: Departure, cause: Verdict): Outcome {

@@ -52,7 +52,7 @@ function withdraw(pass: Pass, front: Front): boolean {
   return false;
 }
 
-/** As many Ready pods as the controller would remove, picked as it would: the last ordinal, or else the last to turn Ready. */
+/** The Ready pods that the controller would remove: the last ordinals, or else the last to turn Ready. */
 function needlessAmongReady(pass: Pass, front: Front): Pod[] {
   const { profile, choice, extra, leavers } = front;
   const gone = podsOnDeadNodes(front);

@@ -57,6 +57,11 @@ export function nameOf({ namespace, workload, role }: Pick<Move, 'namespace' | '
   return `${namespace}/${workload.name}${role ? ` (${role})` : ''}`;
 }
 
+export function isBeingDeleted({ owner, workload }: Group): boolean {
+  if (owner.kind === 'Unknown') return refersTo(workload, 'Deployment') || refersTo(workload, 'Rollout');
+  return owner.kind === 'Orphan' || [owner.object, owner.set].some((each) => each?.metadata.deletionTimestamp);
+}
+
 function contextOf(inventory: Inventory, namespace: string, members: Pod[]): Need[] {
   const kinds: Kind[] = ['PodDisruptionBudget', 'HorizontalPodAutoscaler', 'ScaledObject', 'Service'];
   const [sample] = members;

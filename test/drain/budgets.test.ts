@@ -144,6 +144,21 @@ describe.concurrent('a budget that no surge can meet', () => {
     expect(evictions.map(({ name }) => name?.split('-')[0])).toEqual(['other']);
   });
 
+  it('is waited out while the pods of a deleted workload are yet to be collected', async () => {
+    const stage = await Stage.set(lab());
+    const { scene } = stage;
+    await scene.replicaSet('web', { on: stage.a, replicas: 1 });
+    await scene.budget('web', { minAvailable: 1 });
+    const [pod] = await scene.pods('web');
+    // The garbage collector leaves the pods alone for as long as their owner exists.
+    await scene.patch('ReplicaSet', 'web', { metadata: { finalizers: ['lab/keep'] } });
+    await lab().api.delete(scene.path('ReplicaSet', 'web'));
+    const drain = stage.drain();
+    await stage.awaits('web', 'budget-unsatisfiable');
+    await lab().api.delete(scene.path('Pod', pod.metadata.name));
+    expect((await drain).code).toBe(0);
+  });
+
   it('is waited out if it cannot be computed only for a moment', async () => {
     const stage = await uncomputable();
     const drain = stage.drain();
