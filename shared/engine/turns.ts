@@ -33,7 +33,7 @@ export class Turns {
     return this.taken.has(budget);
   }
 
-  /** Holds the budget until it has been charged, or is slow to be. Ends as the first try that succeeds. */
+  /** Holds the budget until it has taken the eviction in, or is slow to. Ends as the first try that succeeds. */
   async take(eviction: Eviction): Promise<void> {
     const { budget, patienceMs } = eviction;
     const free = (): void => {
@@ -43,9 +43,13 @@ export class Turns {
     const limit = setTimeout(free, Math.max(TURN_MS, 2 * patienceMs));
     const done = new AbortController();
     this.taken.set(budget, eviction);
-    const tries = await this.insist(eviction, done.signal);
+    const tries = await this.insist(eviction, () => {
+      limit.refresh();
+      return eviction.send(done.signal);
+    });
     clearTimeout(limit);
-    free();
+    // The controller answers a charge with a write of its own, which the next eviction would collide with.
+    void this.mirror.until(() => !this.isListed(eviction), TURN_MS).then(free);
     await Promise.any(tries).catch(({ errors }: AggregateError) => {
       throw errors.find(mayHaveLanded) ?? errors[0];
     });
@@ -53,12 +57,13 @@ export class Turns {
   }
 
   /** A status written by someone else, with no charge after it, means a collision. Asking again beats the sleep. */
-  private async insist({ budget, pod, patienceMs, send }: Eviction, done: AbortSignal): Promise<Promise<unknown>[]> {
+  private async insist(eviction: Eviction, send: () => Promise<unknown>): Promise<Promise<unknown>[]> {
+    const { budget, pod, patienceMs } = eviction;
     const { mirror } = this;
     const standing = (): Budget | undefined => mirror.inventory.find('PodDisruptionBudget', budget);
     const isCharged = (): boolean => {
       const seen = mirror.inventory.find('Pod', pod.metadata.uid);
-      return !seen || isTerminating(seen) || standing()?.status?.disruptedPods?.[pod.metadata.name] !== undefined;
+      return !seen || isTerminating(seen) || this.isListed(eviction);
     };
     // The sleeper charges the budget by name when it wakes, and other controllers give that name to the successor.
     const most = originOf(pod)?.kind === 'ReplicaSet' && patienceMs < COLLISION_MS ? MOST_TRIES : 1;
@@ -66,7 +71,7 @@ export class Turns {
     const tries: Promise<unknown>[] = [];
     for (let hasCollided = true; hasCollided && tries.length < most; ) {
       const before = standing();
-      const sent = send(done).finally(() => answered.abort());
+      const sent = send().finally(() => answered.abort());
       sent.catch(() => {});
       tries.push(sent);
       await mirror.until(() => standing() !== before, COLLISION_MS, answered.signal);
@@ -74,5 +79,10 @@ export class Turns {
       hasCollided = standing() !== before && !isCharged() && !answered.signal.aborted;
     }
     return tries;
+  }
+
+  private isListed({ budget, pod }: Eviction): boolean {
+    const { status } = this.mirror.inventory.find('PodDisruptionBudget', budget) ?? {};
+    return status?.disruptedPods?.[pod.metadata.name] !== undefined;
   }
 }
