@@ -218,6 +218,22 @@ describe('with a write whose effect is not certain yet', () => {
     expect(evicts()).toBe(true);
   });
 
+  it.for([
+    ['the ReplicaSet has a pod too many', 2],
+    ['a lower count has yet to reach the ReplicaSet', 3],
+  ] as const)('no pod is handed over while %s', ([, size]) => {
+    const world = new World([{}], [{ kind: 'Deployment', places: [0, 0, 0], isApplied: true }]);
+    const [{ top, set }] = world.apps;
+    const handsOver = () => plan(world.snapshot()).actions.some(({ type }) => type === 'hand-over');
+    announce(world, 0, 'deadline');
+    pass(world);
+    expect(handsOver()).toBe(true);
+    [top.spec.replicas, set.spec.replicas] = [2, size];
+    expect(handsOver()).toBe(false);
+    world.reconcile();
+    expect(handsOver()).toBe(true);
+  });
+
   it('the next wave waits for a pod whose eviction was never answered', () => {
     const world = new World([{}], [{ kind: 'Deployment', places: [0, 0], isApplied: true }]);
     announce(world, 0, 'planned');
