@@ -154,6 +154,8 @@ describe.concurrent('a write that the cluster refuses', () => {
   const scalings = (stage: Stage) =>
     lab()
       .requests('presurge')
+      // The probes above are kubectl's, under the same identity.
+      .filter(({ userAgent }) => userAgent === 'presurge')
       .filter(
         ({ namespace, name, subresource, code }) =>
           namespace === stage.scene.namespace && name === 'frozen' && subresource === 'scale' && code === 403,
@@ -163,7 +165,6 @@ describe.concurrent('a write that the cluster refuses', () => {
     const stage = await Stage.set(lab());
     await Promise.all(['frozen', 'web'].map((app) => stage.scene.deployment(app, { on: stage.a })));
     await forbid(stage, ['deployments/scale'], 'frozen');
-    const probes = scalings(stage);
     const { code, rows } = await stage.drain();
     expect([code, rows.frozen.method, rows.frozen.why.code, rows.web.method]).toEqual([
       0,
@@ -172,7 +173,7 @@ describe.concurrent('a write that the cluster refuses', () => {
       'replicas',
     ]);
     await stage.expectMoved('frozen', 'web');
-    expect(scalings(stage) - probes).toBe(1);
+    expect(scalings(stage)).toBe(1);
   });
 
   it('leaves the pod in place, and says so, when both methods are refused', async () => {
