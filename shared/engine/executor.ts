@@ -6,6 +6,7 @@ import { versionOf } from '../objects/inventory.js';
 import { type Action, freeToStart, keyOfAction } from '../planner/actions.js';
 import type { Memory, Refusal } from '../planner/snapshot.js';
 import { storedSurge, surgeNameOf } from '../store/layout.js';
+import { backoffMs } from './backoff.js';
 import type { Engine } from './engine.js';
 import { mayHaveLanded, refusalFrom } from './refusals.js';
 import { Turns } from './turns.js';
@@ -17,9 +18,7 @@ const FIRST_IN_FLIGHT = 4;
 /** After this long the full number is allowed, so that a few slow writes hold up no others. */
 const RAMP_MS = 250;
 const MOST_PER_LANE = 16;
-const LEAST_PATIENCE_MS = 50;
-const PATIENCE_PER_WRITE_MS = 8;
-const FIRST_BACKOFF_MS = 25;
+const FIRST_BACKOFF_MS = { failed: 25, refused: 100 };
 const LONGEST_BACKOFF_MS = 2_000;
 const REFUSAL_LIFE_MS = 30_000;
 /** A webhook can accept an eviction and keep the pod, so the acceptance is believed only this long. */
@@ -131,9 +130,8 @@ export class Executor implements Memory {
 
   private async send(action: ObjectWrite): Promise<Written> {
     if (action.type !== 'evict' || !action.budget) return perform(this.writer, action);
-    const patienceMs = Math.max(LEAST_PATIENCE_MS, PATIENCE_PER_WRITE_MS * this.running.size);
     const send = (signal: AbortSignal): Promise<Written> => perform(this.writer, action, signal);
-    await this.turns.take({ budget: action.budget, pod: action.object, patienceMs, send });
+    await this.turns.take({ budget: action.budget, pod: action.object, writesInFlight: this.running.size, send });
     return undefined;
   }
 
@@ -142,8 +140,8 @@ export class Executor implements Memory {
     const { failures: earlier = 0, since = now } = this.backoffs.get(key) ?? {};
     const failures = earlier + 1;
     const refusal = refusalFrom(action.type, error, now - since);
-    const backoff = FIRST_BACKOFF_MS * 2 ** (failures + (refusal ? 1 : -1));
-    this.backoffs.set(key, { failures, since, until: now + Math.min(backoff, LONGEST_BACKOFF_MS) });
+    const pause = backoffMs(failures, refusal ? FIRST_BACKOFF_MS.refused : FIRST_BACKOFF_MS.failed, LONGEST_BACKOFF_MS);
+    this.backoffs.set(key, { failures, since, until: now + pause });
     // With no answer the pod may be on its way, and must not be counted as serving until the watch has had its say.
     if ((action.type === 'evict' || action.type === 'delete') && mayHaveLanded(error)) {
       this.removed.set(action.object.metadata.uid, now + DOUBT_MS);

@@ -4,6 +4,7 @@ import type { Mirror } from '../kube/mirror.js';
 import { staysOnNode } from '../objects/pods.js';
 import { RECORD_KEY, textOf, workflowIn } from '../store/layout.js';
 import type { Status, Workflow } from '../workflows/record.js';
+import { backoffMs } from './backoff.js';
 import type { Engine } from './engine.js';
 
 interface Draft {
@@ -108,7 +109,7 @@ export class Recorder {
       if (isOver(status) && draft.status === status) this.discard(id);
       if (isOver(status)) this.onChange();
     } catch (error) {
-      const retryAt = Date.now() + Math.min(RETRY_MS * 2 ** draft.failures++, LONGEST_RETRY_MS);
+      const retryAt = Date.now() + backoffMs(++draft.failures, RETRY_MS, LONGEST_RETRY_MS);
       Object.assign(draft, { isDirty: true, writtenAt: 0, retryAt });
       if (hasStatus(error, 400, 403, 413, 422)) this.failure = error;
       this.onChange();

@@ -6,6 +6,7 @@ import { decodeMessage, messageFor, type StepMessage, type WorkflowMessage } fro
 import { slackOf } from '../workflows/pace.js';
 import type { Workflow } from '../workflows/record.js';
 import { isOpen, stateOf } from '../workflows/state.js';
+import { backoffMs } from './backoff.js';
 import { continueChain, parkOnce } from './chain.js';
 import type { Engine } from './engine.js';
 import { tendHooks } from './hooks.js';
@@ -130,7 +131,7 @@ async function retryOrPark(engine: Engine, message: StepMessage, error: unknown)
     const reason = `${faults} faults in a row: ${messageOf(error)}`;
     return own && engine.isDeployed ? parkOnce(engine, own, reason) : queue.park(JSON.stringify(message), reason);
   }
-  const delayMs = isPressed ? SECOND : Math.min(2 ** faults * SECOND, MINUTE);
+  const delayMs = isPressed ? SECOND : backoffMs(faults, 2 * SECOND, MINUTE);
   // The record says when the retry is due, or the sweep would take it for lost and start the count again.
   if (own && !isPressed) await continueChain(engine, { ...own, faults, sequence: own.sequence + 1 }, delayMs);
   else await queue.send([{ message: { ...message, faults }, delayMs }]);

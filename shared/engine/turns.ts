@@ -8,12 +8,13 @@ const TURN_MS = 200;
 /** The API server's own pause after a collision. */
 const COLLISION_MS = 500;
 const MOST_TRIES = 3;
+const LEAST_PATIENCE_MS = 50;
+const PATIENCE_PER_WRITE_MS = 8;
 
 export interface Eviction {
   budget: string;
   pod: Pod;
-  /** How long the API server, as busy as it is, may take to charge the budget. */
-  patienceMs: number;
+  writesInFlight: number;
   send(signal: AbortSignal): Promise<unknown>;
 }
 
@@ -35,12 +36,12 @@ export class Turns {
 
   /** Holds the budget until it has taken the eviction in, or is slow to. Ends as the first try that succeeds. */
   async take(eviction: Eviction): Promise<void> {
-    const { budget, patienceMs } = eviction;
+    const { budget } = eviction;
     const free = (): void => {
       if (this.taken.get(budget) === eviction) this.taken.delete(budget);
       this.onFree();
     };
-    const limit = setTimeout(free, Math.max(TURN_MS, 2 * patienceMs));
+    const limit = setTimeout(free, Math.max(TURN_MS, 2 * patienceFor(eviction)));
     const done = new AbortController();
     this.taken.set(budget, eviction);
     const tries = await this.insist(eviction, () => {
@@ -58,7 +59,8 @@ export class Turns {
 
   /** A status written by someone else, with no charge after it, means a collision. Asking again beats the sleep. */
   private async insist(eviction: Eviction, send: () => Promise<unknown>): Promise<Promise<unknown>[]> {
-    const { budget, pod, patienceMs } = eviction;
+    const { budget, pod } = eviction;
+    const patienceMs = patienceFor(eviction);
     const { mirror } = this;
     const standing = (): Budget | undefined => mirror.inventory.find('PodDisruptionBudget', budget);
     const isCharged = (): boolean => {
@@ -85,4 +87,9 @@ export class Turns {
     const { status } = this.mirror.inventory.find('PodDisruptionBudget', budget) ?? {};
     return status?.disruptedPods?.[pod.metadata.name] !== undefined;
   }
+}
+
+/** How long the API server, as busy as it is, may take to charge the budget. */
+function patienceFor({ writesInFlight }: Eviction): number {
+  return Math.max(LEAST_PATIENCE_MS, PATIENCE_PER_WRITE_MS * writesInFlight);
 }

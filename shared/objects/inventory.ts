@@ -1,5 +1,5 @@
 import type { Kind, Objects } from './kinds.js';
-import { isReady, isTerminating, originOf } from './pods.js';
+import { isUp, originOf } from './pods.js';
 import { remembered } from './remembered.js';
 import { SelectorIndex } from './selectors.js';
 import type { Budget, KubeObject, LabelSelector, Pod, Service } from './types.js';
@@ -137,10 +137,6 @@ export class Inventory {
 
 export function versionOf({ metadata }: KubeObject): number {
   return Number(metadata.resourceVersion);
-}
-
-function isUp(pod: Pod): boolean {
-  return isReady(pod) && !isTerminating(pod);
 }
 
 function bucketsOf(kind: Kind, object: KubeObject): string[] {

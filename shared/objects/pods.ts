@@ -44,6 +44,10 @@ export function isReady(pod: Pod): boolean {
   return readySince(pod) !== undefined;
 }
 
+export function isUp(pod: Pod): boolean {
+  return isReady(pod) && !isTerminating(pod);
+}
+
 /** Other pods need these while they move, so they leave last. */
 export function isCritical(pod: Pod): boolean {
   return (

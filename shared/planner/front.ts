@@ -65,7 +65,7 @@ export interface Front {
   impasse?: Verdict;
   /** A count or guard of the workload has yet to be put back. */
   restoring?: boolean;
-  /** Whether the controller may be left to remove needless pods. Undefined until a rule has asked. */
+  /** What `prepareShrink` has answered in this pass, so that it acts only once. */
   isReadyToShrink?: boolean;
 }
 
@@ -79,6 +79,12 @@ export function activeMembers(pass: Pass, { members }: Profile): Pod[] {
 
 export function ownedMembers(pass: Pass, profile: Profile): Pod[] {
   return activeMembers(pass, profile).filter((pod) => !isHandedOver(pod));
+}
+
+/** The controller has pods to remove, or is about to: a lower count or a hand-back has yet to take effect. */
+export function isOversized(pass: Pass, profile: Profile): boolean {
+  const size = profile.owner.set?.spec.replicas ?? 1;
+  return size > profile.count + profile.raisedBy || ownedMembers(pass, profile).length > size;
 }
 
 export function podsOnDeadNodes({ present }: Front): Set<Pod> {

@@ -3,7 +3,7 @@ import { plural, verdict } from '../reasons/verdict.js';
 import { type Entry, type Move, STEPS } from '../workflows/record.js';
 import { isBeingDeleted, nameOf } from '../workloads/group.js';
 import type { Mode } from './departure.js';
-import { type Fate, isToHandBack, ownedMembers, type Share } from './front.js';
+import { type Fate, isOversized, isToHandBack, type Share } from './front.js';
 import type { Pass } from './pass.js';
 import { closed, observe } from './receipt.js';
 
@@ -89,10 +89,8 @@ function isTakenBack(pass: Pass, { front, leavers, move, departure }: Share): bo
   if (departure.mode === 'observing') return true;
   if (restoring || leavers.some(({ pod }) => staysHandedOver(pod))) return false;
   if (!profile.owner.set || move.method === 'evict' || move.step === 'finish' || move.step === 'plan') return true;
-  const size = profile.count + profile.raisedBy;
-  const hasShrunk = (profile.owner.set.spec.replicas ?? 1) <= size && ownedMembers(pass, profile).length <= size;
   const since = departure.status.ending?.at ?? (move.step === 'restore' ? move.since : pass.now);
-  return hasShrunk || pass.reached(since + SHRINK_MS);
+  return !isOversized(pass, profile) || pass.reached(since + SHRINK_MS);
 }
 
 function entriesFor(before: Move, after: Move, mode: Mode, at: number): Entry[] {

@@ -107,9 +107,13 @@ export function waveOf(profile: Profile, urgent: boolean): number {
 }
 
 /** When the pod counts as serving: Ready and past `minReadySeconds`. */
-export function availableAt({ owner }: Group, pod: Pod): number | undefined {
+export function availableAt(group: Group, pod: Pod): number | undefined {
   const since = readySince(pod);
-  return since === undefined ? undefined : since + (owner.set?.spec.minReadySeconds ?? 0) * 1000;
+  return since === undefined ? undefined : since + minReadyOf(group);
+}
+
+function minReadyOf({ owner }: Group): number {
+  return (owner.set?.spec.minReadySeconds ?? 0) * 1000;
 }
 
 /** When the pod can be relied on to take an old one's traffic. */
@@ -123,7 +127,7 @@ export function dependableAt(profile: Profile, pod: Pod): number | undefined {
 
 /** From Ready until the pod can be relied on. */
 export function warmUpOf(profile: Profile, pod: Pod): number {
-  return (profile.owner.set?.spec.minReadySeconds ?? 0) * 1000 + settleTimeOf(profile, pod);
+  return minReadyOf(profile) + settleTimeOf(profile, pod);
 }
 
 /** Without a gate, Ready says nothing of the load balancer. */

@@ -158,7 +158,7 @@ function mayShrink(pass: Pass, front: Front): boolean {
   const isRefilled = ownedMembers(pass, profile).length >= (set?.spec.replicas ?? 0);
   if (profile.raisedBy === 0 || isRefilled || set?.status?.conditions?.some(({ type }) => type === 'ReplicaFailure'))
     return true;
-  return shares.every(({ move }) => pass.reached(move.progress[0] + DIGEST_MS));
+  return shares.every(({ move }) => pass.reached(Math.max(move.progress[0], move.withdrawingSince ?? 0) + DIGEST_MS));
 }
 
 /** A StatefulSet drops its highest ordinal whatever its state, so the evicted one has to serve again first. */

@@ -3,9 +3,9 @@
  * drainer could evict in their place, so the budget has to stop offering them before a surge is taken back.
  */
 import { allowedNow, syncFailureOf } from '../budgets/arithmetic.js';
-import { isHandedOver, isReady, isTerminating, ordinalOf, readySince } from '../objects/pods.js';
+import { isHandedOver, isReady, isTerminating, isUp, ordinalOf, readySince } from '../objects/pods.js';
 import type { Budget, Pod } from '../objects/types.js';
-import { type Front, isToHandBack, laneOf, ownedMembers, podsOnDeadNodes, spareOf } from './front.js';
+import { type Front, isOversized, isToHandBack, laneOf, ownedMembers, podsOnDeadNodes, spareOf } from './front.js';
 import { isGuardTight, standingGuardOf } from './guards.js';
 import type { Pass } from './pass.js';
 import { vouchedFor } from './surplus.js';
@@ -47,8 +47,6 @@ function withdraw(pass: Pass, front: Front): boolean {
   for (const pod of needless.slice(0, allowedNow(budget)).filter((each) => !pass.isStopping(each))) {
     pass.act(laneOf(front), { type: 'evict', object: pod, budget: budget.metadata.uid });
   }
-  // The count may only fall once the controller has seen this eviction, and that wait is timed from here.
-  for (const { move } of shares) move.progress = [pass.now, move.progress[1]];
   return false;
 }
 
@@ -58,7 +56,7 @@ function needlessAmongReady(pass: Pass, front: Front): Pod[] {
   const gone = podsOnDeadNodes(front);
   for (const leaver of leavers)
     if (leaver.fate?.clear || (isHandedOver(leaver.pod) && !isToHandBack(leaver))) gone.add(leaver.pod);
-  const ready = profile.members.filter((pod) => isReady(pod) && !isTerminating(pod) && !gone.has(pod));
+  const ready = profile.members.filter((pod) => isUp(pod) && !gone.has(pod));
   const size = profile.count + (choice.method === 'replicas' ? Math.min(extra, profile.raisedBy) : 0);
   const leaving = new Set(leavers.map(({ pod }) => pod));
   const recencyOf = (pod: Pod): number =>
@@ -76,9 +74,7 @@ function needlessAmongReady(pass: Pass, front: Front): Pod[] {
 /** The status counts every Ready pod, and no eviction that it has granted is still on its way. */
 function hasSettled(pass: Pass, budget: Budget, members: Pod[]): boolean {
   const { currentHealthy = 0, disruptedPods = {} } = budget.status ?? {};
-  const ready = members.filter(
-    (pod) => isReady(pod) && !isTerminating(pod) && pass.inventory.budgetsOver(pod).includes(budget),
-  );
+  const ready = members.filter((pod) => isUp(pod) && pass.inventory.budgetsOver(pod).includes(budget));
   const granted = ready.flatMap(({ metadata }) => disruptedPods[metadata.name] ?? []);
   return (
     currentHealthy + granted.length >= ready.length && granted.every((at) => pass.reached(Date.parse(at) + GRANTED_MS))
@@ -92,8 +88,5 @@ function isRefusedForGood(pass: Pass, { metadata }: Pod): boolean {
 
 /** Otherwise it is about to remove pods of its own accord, and they may not be the ones that were evicted. */
 function isControllerAtRest(pass: Pass, { profile }: Front): boolean {
-  const owned = ownedMembers(pass, profile);
-  return (
-    owned.length <= (profile.owner.set?.spec.replicas ?? 1) && vouchedFor(pass, profile) >= owned.filter(isReady).length
-  );
+  return !isOversized(pass, profile) && vouchedFor(pass, profile) >= ownedMembers(pass, profile).filter(isReady).length;
 }

@@ -3,7 +3,7 @@ import { hookEvent, spotWarning } from '../lab/aws/events.js';
 import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
 import { endCommands } from '../product/cli.js';
-import { editRecord, idOf, reaches, recordOf, Stage, setPolicy, useLab } from '../product/cluster.js';
+import { editRecord, idOf, reaches, recordOf, Stage, setPolicy, startAfresh, useLab } from '../product/cluster.js';
 
 const lab = useLab();
 
@@ -240,8 +240,7 @@ describe('with no other process at work', () => {
   // A test that failed may have left its drain running.
   beforeEach(async () => {
     endCommands();
-    await lab().api.request('DELETE', `${pathOf('ConfigMap', 'presurge-system')}?labelSelector=presurge/record`);
-    await setPolicy(lab(), {});
+    await startAfresh(lab());
   });
 
   it('Ctrl-C says how to finish or undo, status calls the workflow stalled, and replay --all ends it', async () => {

@@ -115,10 +115,10 @@ describe.concurrent('an Argo Rollout is moved per ReplicaSet', () => {
     for (const [index, matchLabels] of selectors.entries()) {
       await stage.scene.budget(`web-${index}`, { selector: { matchLabels }, maxUnavailable: '10%' });
     }
-    expect((await stage.drain()).code).toBe(0);
+    expect((await stage.drainThroughPeak('web', 13)).code).toBe(0);
     await expectAsBefore();
     await stage.expectMoved('web');
-    expect(stage.observer.workload('web').peakPods).toBeLessThanOrEqual(13);
+    expect(stage.observer.workload('web').peakPods).toBe(13);
   });
 });
 

@@ -21,7 +21,7 @@ function evicting(kind = 'ReplicaSet') {
   const tries: { resolve(value?: unknown): void; reject(error: unknown): void; signal: AbortSignal }[] = [];
   const send = (signal: AbortSignal) => new Promise((resolve, reject) => tries.push({ resolve, reject, signal }));
   const turns = new Turns(mirror, () => {});
-  const ended = turns.take({ budget: 'budget', pod, patienceMs: 5, send });
+  const ended = turns.take({ budget: 'budget', pod, writesInFlight: 1, send });
   return { write, tries, ended, isFree: () => !turns.isTaken('budget') };
 }
 

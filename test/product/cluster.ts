@@ -53,6 +53,12 @@ export function setPolicy(lab: Lab, policy: object | string): Promise<unknown> {
   return lab.api.patch(pathOf('ConfigMap', HOME, 'presurge-policy'), { data: { 'policy.yaml': text } });
 }
 
+/** The brakes and `--all` see the whole cluster, so such a test starts with no records and the default policy. */
+export async function startAfresh(lab: Lab): Promise<void> {
+  await lab.api.request('DELETE', `${pathOf('ConfigMap', HOME)}?labelSelector=presurge/record`);
+  await setPolicy(lab, {});
+}
+
 export function idOf(node: LabNode): string {
   return `wf-${node.uid.replaceAll('-', '').slice(0, 10)}`;
 }

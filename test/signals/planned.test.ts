@@ -5,7 +5,7 @@ import type { LabNode } from '../lab/nodes.js';
 import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
 import { presurge } from '../product/cli.js';
-import { editRecord, reaches, recordOf, Stage, setPolicy, useCloud } from '../product/cluster.js';
+import { editRecord, reaches, recordOf, Stage, setPolicy, startAfresh, useCloud } from '../product/cluster.js';
 
 const cloud = useCloud({ props: { topic: true, webhook: true } });
 const HOUR = 3_600_000;
@@ -15,8 +15,7 @@ const REBOOT = 'AWS_EC2_INSTANCE_REBOOT_MAINTENANCE_SCHEDULED';
 afterEach(async () => {
   const { lab } = cloud();
   await lab.api.request('DELETE', pathOf('Node'));
-  await lab.api.request('DELETE', `${pathOf('ConfigMap', 'presurge-system')}?labelSelector=presurge/record`);
-  await setPolicy(lab, {});
+  await startAfresh(lab);
 });
 
 const oneReplica = (options?: Parameters<typeof Stage.set>[1]) => Stage.withWeb(cloud().lab, options);

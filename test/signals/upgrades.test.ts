@@ -5,17 +5,13 @@ import { nodegroupUpdate } from '../lab/aws/events.js';
 import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
 import { presurge } from '../product/cli.js';
-import { editRecord, reaches, recordOf, setPolicy, useCloud } from '../product/cluster.js';
+import { editRecord, reaches, recordOf, setPolicy, startAfresh, useCloud } from '../product/cluster.js';
 import { leftoversIn } from '../product/leftovers.js';
 
 const cloud = useCloud();
 const SEEDS = (process.env.UPGRADE_SEEDS ?? '1,2,3').split(',').map(Number);
 
-beforeEach(async () => {
-  const { lab } = cloud();
-  await lab.api.request('DELETE', `${pathOf('ConfigMap', 'presurge-system')}?labelSelector=presurge/record`);
-  await setPolicy(lab, {});
-});
+beforeEach(() => startAfresh(cloud().lab));
 
 /** A node group with, in turn on its nodes, an app with no budget, one under minAvailable 1 and one under maxUnavailable 0. */
 async function setUp({ onTestFinished }: TestContext, options: NodegroupOptions) {
