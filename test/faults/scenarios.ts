@@ -3,8 +3,8 @@ import { autoscale } from '../lab/actors/hpa.js';
 import { startRollouts } from '../lab/actors/rollouts/index.js';
 import { hookEvent, spotWarning } from '../lab/aws/events.js';
 import type { Scene } from '../lab/lab.js';
-import type { Leaving, Workload } from './promises.js';
 import { GROUP, type Rig } from './rig.js';
+import type { Leaving, Workload } from './run.js';
 
 export const MANAGED = { 'eks.amazonaws.com/nodegroup': 'managed' };
 

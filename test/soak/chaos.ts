@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HOME, type Rig } from '../faults/rig.js';
+import { defineRollouts } from '../lab/actors/rollouts/index.js';
 import { pathOf } from '../lab/paths.js';
 import { Dice } from './dice.js';
 import { type EpisodeName, runEpisodes } from './episodes.js';
@@ -38,6 +39,7 @@ export async function runChaos(rig: Rig, options: ChaosOptions): Promise<ChaosRe
   await rig.lab.api.patch(pathOf('ConfigMap', HOME, 'presurge-policy'), {
     data: { 'policy.yaml': JSON.stringify(POLICY) },
   });
+  await defineRollouts(rig.lab);
   const scenes = await Promise.all(Array.from({ length: options.lanes }, (_, lane) => rig.lab.scene(`lane-${lane}`)));
   startNoise(grounds, new Dice(`noise/${seed}`));
   const lanes = scenes.map(async (scene) => {

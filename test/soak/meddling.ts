@@ -1,7 +1,8 @@
 /** What people and machines do in the middle of a drain. Each changes what can be promised, and says how. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Run } from '../faults/promises.js';
 import type { Rig } from '../faults/rig.js';
+import type { Run } from '../faults/run.js';
+import { setDemand } from '../lab/actors/demand.js';
 import { stateChange } from '../lab/aws/events.js';
 import { isTerminating, podPath } from '../lab/pods.js';
 import { presurge } from '../product/cli.js';
@@ -48,6 +49,11 @@ export const ACTS: Record<NonNullable<Script['meddling']>['what'], Act> = {
   async 'delete the workload'({ lab }, { scene, workloads: [workload] }) {
     Object.assign(workload, { count: undefined, floor: 0 });
     await lab.api.delete(scene.path('Deployment', workload.name));
+  },
+
+  async 'load changes'({ lab }, { scene, workloads: [workload] }, amount) {
+    Object.assign(workload, { count: amount, floor: Math.min(workload.floor, amount), ceiling: undefined });
+    await setDemand(lab, scene, workload.name, amount);
   },
 
   async 'node dies'({ lab, stack }, { scene, nodes: [node] }, amount) {

@@ -1,15 +1,24 @@
 /** What one trial consists of. It follows from the trial's seed alone. */
 import { Dice } from './dice.js';
 
-const SURGING = ['free', 'free', 'min-available', 'zero-budget', 'one-unavailable', 'applied', 'replica-set'] as const;
-const SINGLE = ['recreate', 'stateful'] as const;
+const DEPLOYMENTS = ['free', 'free', 'min-available', 'zero-budget', 'one-unavailable', 'applied', 'warming'] as const;
+const AUTOSCALED = ['autoscaled', 'autoscaled-rollout'] as const;
+const FORMS = [...DEPLOYMENTS, ...AUTOSCALED, 'replica-set', 'rollout', 'canary', 'recreate', 'stateful'] as const;
 const PLANNED = ['maintenance', 'command'] as const;
 const NOTICES = ['spot', 'spot', 'managed-spot', 'hook', 'rebalance-then-spot', 'maintenance', 'maintenance'] as const;
-const MEDDLING = ['scale', 'roll out', 'delete a pod', 'delete the workload', 'node dies', 'abort'] as const;
+const MEDDLING = [
+  'scale',
+  'roll out',
+  'delete a pod',
+  'delete the workload',
+  'load changes',
+  'node dies',
+  'abort',
+] as const;
 
 export interface WorkloadScript {
   name: string;
-  form: (typeof SURGING)[number] | (typeof SINGLE)[number];
+  form: (typeof FORMS)[number];
   /** For each pod, the index of its leaving node. One past the last is the node that stays. */
   places: number[];
   startMs: number;
@@ -32,8 +41,7 @@ export function scriptFor(seed: number): Script {
   }));
   const workloads = Array.from({ length: dice.between(1, 3) }, (_, index) => ({
     name: `w${seed}-${index}`,
-    // Only a Deployment has a second method to turn to when a person takes its count.
-    form: index === 0 && what ? dice.pick(SURGING.slice(0, -1)) : dice.pick([...SURGING, ...SINGLE]),
+    form: dice.pick(formsFor(index === 0 ? what : undefined)),
     places: [
       index % nodes.length,
       ...Array.from({ length: dice.between(0, 3) }, () => dice.between(0, nodes.length + 1)),
@@ -46,6 +54,12 @@ export function scriptFor(seed: number): Script {
   }
   const meddling = what && { what, afterMs: dice.between(0, 1_500), amount: dice.between(1, 6) };
   return { seed, nodes, workloads, meddling } as Script;
+}
+
+function formsFor(meddling?: (typeof MEDDLING)[number]): readonly WorkloadScript['form'][] {
+  if (meddling === 'load changes') return AUTOSCALED;
+  // Only a Deployment has a second method to turn to when a person takes its count.
+  return meddling === undefined || meddling === 'abort' || meddling === 'node dies' ? FORMS : DEPLOYMENTS;
 }
 
 export function isPlanned({ nodes }: Script): boolean {

@@ -1,7 +1,9 @@
 /** One trial: a few nodes and workloads, their notices, some meddling, the judgement, and the clearing up. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { brokenPromises, hasEnded, type Leaving, type Run } from '../faults/promises.js';
+import { brokenPromises, hasEnded } from '../faults/promises.js';
+import type { Leaving, Run } from '../faults/run.js';
 import { MANAGED, terminate } from '../faults/scenarios.js';
+import { startRollouts } from '../lab/actors/rollouts/index.js';
 import { healthEvent, rebalance, spotWarning } from '../lab/aws/events.js';
 import type { Scene } from '../lab/lab.js';
 import { until } from '../lab/until.js';
@@ -9,7 +11,7 @@ import { presurge } from '../product/cli.js';
 import type { Grounds } from './grounds.js';
 import { ACTS } from './meddling.js';
 import { isPlanned, type Script } from './script.js';
-import { build } from './workloads.js';
+import { build, isRollout, type Plot } from './workloads.js';
 
 export interface Failure {
   seed: number;
@@ -25,7 +27,9 @@ const HOUR = 3_600_000;
 
 export async function runTrial(grounds: Grounds, scene: Scene, script: Script): Promise<Failure | undefined> {
   const { rig } = grounds;
-  const run = await grounds.withApi(() => stage(scene, script));
+  const hasRollouts = script.workloads.some(isRollout);
+  const rollouts = hasRollouts ? await grounds.withApi(() => startRollouts(rig.lab, scene)) : undefined;
+  const run = await grounds.withApi(() => stage({ lab: rig.lab, scene, rollouts }, script));
   await Promise.all([
     ...run.nodes.map((node, index) => announce(grounds, node, script.nodes[index])),
     meddle(grounds, run, script),
@@ -41,17 +45,21 @@ export async function runTrial(grounds: Grounds, scene: Scene, script: Script): 
     const broken = await brokenPromises(rig, run);
     const failure =
       broken.length > 0 ? { seed: script.seed, broken, evidence: evidenceOf(grounds, run, script) } : undefined;
+    await rollouts?.stop();
     await clear(grounds, run);
     return failure;
   });
 }
 
-async function stage(scene: Scene, script: Script): Promise<Run> {
+async function stage(plot: Omit<Plot, 'nodes' | 'isPlanned'>, script: Script): Promise<Run> {
+  const { scene } = plot;
   const leaving = script.nodes.map(({ notice }, index) =>
     scene.node(`${script.seed}-${index}`, { labels: notice === 'managed-spot' ? MANAGED : {} }),
   );
   const nodes = await Promise.all([...leaving, scene.node(`${script.seed}-stays`)]);
-  const workloads = await Promise.all(script.workloads.map((each) => build(scene, each, nodes, isPlanned(script))));
+  const workloads = await Promise.all(
+    script.workloads.map((each) => build({ ...plot, nodes, isPlanned: isPlanned(script) }, each)),
+  );
   return { scene, workloads, nodes: nodes.slice(0, -1), observer: await scene.observe() };
 }
 
@@ -121,6 +129,7 @@ async function clear({ rig }: Grounds, { scene, nodes, workloads }: Run): Promis
   const { api } = rig.lab;
   await Promise.all(workloads.map(({ kind, name }) => api.delete(scene.path(kind, name))));
   await api.delete(scene.path('PodDisruptionBudget'));
+  await api.delete(scene.path('HorizontalPodAutoscaler'));
   await until(async () => (await scene.pods()).length === 0, `the pods of ${scene.namespace} to go`, 120_000);
   await api.delete(`${scene.path('Node')}?labelSelector=${encodeURIComponent(scene.poolSelector)}`);
   rig.writes = rig.writes.filter(
