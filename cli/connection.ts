@@ -1,6 +1,7 @@
 import { hostname, userInfo } from 'node:os';
 import { Fault, InputError } from '../shared/contract/errors.js';
 import type { StackOutput } from '../shared/contract/stack.js';
+import { some } from '../shared/doctor/finding.js';
 import { Kube } from '../shared/kube/client.js';
 import { kubeconfigAccess } from '../shared/kube/kubeconfig.js';
 import { isEssential, missingPermissions } from '../shared/kube/permissions.js';
@@ -75,9 +76,8 @@ export async function signature(kube: Kube, reason: string | undefined): Promise
 async function requirePermissions(kube: Kube): Promise<void> {
   const missing = await missingPermissions(kube, isEssential);
   if (missing.length === 0) return;
-  const more = missing.length > 6 ? `, and ${missing.length - 6} more` : '';
   throw new Fault(
-    `Permission is missing: this identity may not ${missing.slice(0, 6).join(', ')}${more}. ` +
+    `Permission is missing: this identity may not ${some(missing, 6)}. ` +
       'Use one that may; `presurge install --print` shows the role that presurge needs.',
   );
 }

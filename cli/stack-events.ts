@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Nodegroups } from '../shared/aws/nodegroups.js';
 import { Queues } from '../shared/aws/queues.js';
 import { Fault } from '../shared/contract/errors.js';
 import type { StackOutput } from '../shared/contract/stack.js';
 import type { Taken } from '../shared/engine/intake.js';
+import { nodeFor, reasonToDrop } from '../shared/notices/screen.js';
 import type { NodeSignal, Signal } from '../shared/notices/signal.js';
-import { instanceIdOf } from '../shared/objects/nodes.js';
 import type { Node } from '../shared/objects/types.js';
-import { nodeInScope } from '../shared/policy/scope.js';
 import { workflowIdOf } from '../shared/workflows/request.js';
 import { afterSignal } from '../shared/workflows/signals.js';
 import type { Session } from './connection.js';
@@ -22,14 +22,19 @@ export async function emitThroughStack(
   signals: Signal[],
 ): Promise<Taken[]> {
   const { items: nodes } = await session.kube.list('Node');
+  // Once an update is being followed, a fault in reading it is only a warning, so a lasting one has to show now.
+  for (const signal of signals) {
+    if (signal.kind === 'nodegroup-update' && !reasonToDrop(signal, deployment))
+      await new Nodegroups(signal.cluster, session.options.region).update(signal.nodegroup, signal.updateId);
+  }
   await new Queues(session.options.region).send(deployment.queues.events, [{ body: text }]);
   return Promise.all(
     signals.map((signal) => {
+      const ignored = reasonToDrop(signal, deployment);
+      if (ignored) return { ignored };
       if (signal.kind === 'nodegroup-update') return { workflows: [] };
-      const node = nodes.find((each) => instanceIdOf(each) === signal.instanceId);
-      return node
-        ? awaitIntake(session, signal, node)
-        : { ignored: `${signal.instanceId} is not a node of this cluster` };
+      const node = nodeFor(signal, nodes, session.controls.policy);
+      return typeof node === 'string' ? { ignored: node } : awaitIntake(session, signal, node);
     }),
   );
 }
@@ -39,15 +44,11 @@ async function awaitIntake(
   signal: NodeSignal,
   node: Node,
 ): Promise<Taken> {
-  if (!nodeInScope(policy, node)) return { ignored: `the node ${node.metadata.name} is outside the policy's scope` };
-  if ('inService' in signal && !signal.inService) return { ignored: `${signal.instanceId} is in a warm pool` };
   for (const limit = Date.now() + INTAKE_LIMIT_MS; Date.now() < limit; await sleep(POLL_MS)) {
     const workflow = await records.get(workflowIdOf(node.metadata.uid));
     const after = afterSignal(workflow, { signal, node, policy, now: kube.now() });
     if (typeof after === 'string') return { ignored: `${signal.kind} for ${node.metadata.name}: ${after}` };
     if (after === workflow) return { workflows: [workflow] };
   }
-  throw new Fault(
-    'The stack has not taken the event up within a minute. Check its signals, and run `presurge doctor`.',
-  );
+  throw new Fault('The stack has not taken the event up within a minute. Run `presurge doctor`.');
 }

@@ -3,7 +3,7 @@ import { InputError } from '../shared/contract/errors.js';
 import type { Kube } from '../shared/kube/client.js';
 import { instanceIdOf } from '../shared/objects/nodes.js';
 import { quote } from '../shared/objects/quote.js';
-import { formatSelector, parseSelector } from '../shared/objects/selectors.js';
+import { formatSelector, parseSelector } from '../shared/objects/selector-text.js';
 import type { Node } from '../shared/objects/types.js';
 import { nearest } from '../shared/policy/spelling.js';
 import type { Workflow } from '../shared/workflows/record.js';

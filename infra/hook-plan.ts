@@ -1,6 +1,6 @@
 import { Names, Token } from 'aws-cdk-lib/core';
 import { InputError } from '../shared/contract/errors.js';
-import { EKS_HOOKS } from '../shared/doctor/hooks.js';
+import { EKS_HOOKS } from '../shared/contract/stack.js';
 import type { GroupOrName, PresurgeProps } from './props.js';
 
 export type Transition = 'terminate' | 'launch';

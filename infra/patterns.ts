@@ -1,6 +1,6 @@
 import type { EventPattern } from 'aws-cdk-lib/aws-events';
 import type { SignalName } from '../shared/contract/stack.js';
-import { EKS_TERMINATE_HOOK } from '../shared/doctor/hooks.js';
+import { EKS_TERMINATE_HOOK } from '../shared/contract/stack.js';
 import type { Settings } from './settings.js';
 
 /** EC2 and Health events name no cluster, so those patterns match every instance in the region; intake sorts them. */

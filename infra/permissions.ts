@@ -7,6 +7,8 @@ type Conditions = Record<string, Record<string, string>>;
 
 export const KEY_ACTIONS: string[] = ['kms:Decrypt', 'kms:GenerateDataKey'];
 
+const UPDATE_READS = ['eks:DescribeNodegroup', 'eks:DescribeUpdate', 'eks:ListUpdates'];
+
 export function grantSend(queue: sqs.IQueue, grantee: iam.IGrantable): iam.Grant {
   queue.encryptionMasterKey?.grant(grantee, ...KEY_ACTIONS);
   return queue.grant(grantee, 'sqs:SendMessage');
@@ -14,6 +16,11 @@ export function grantSend(queue: sqs.IQueue, grantee: iam.IGrantable): iam.Grant
 
 function clusterArn(stack: Stack, cluster: string): string {
   return stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: cluster });
+}
+
+function updateArns(stack: Stack, cluster: string): string[] {
+  const nodegroups = stack.formatArn({ service: 'eks', resource: 'nodegroup', resourceName: `${cluster}/*` });
+  return [clusterArn(stack, cluster), nodegroups];
 }
 
 /** What every function needs: to find the cluster, and to hold and release instances. */
@@ -31,14 +38,12 @@ export function drainStatements(stack: Stack, { cluster, groups }: Settings): ia
 /** What intake and the sweep need to learn which instances are due to go. */
 export function discoveryStatements(stack: Stack, { cluster, groups, signals }: Settings): iam.PolicyStatement[] {
   const followsUpgrades = signals.includes('upgrade');
-  const nodegroups = stack.formatArn({ service: 'eks', resource: 'nodegroup', resourceName: `${cluster}/*` });
-  const updateActions = ['eks:DescribeNodegroup', 'eks:DescribeUpdate', 'eks:ListUpdates'];
   const scalingReads = [
     ...(followsUpgrades || groups.length > 0 ? ['autoscaling:DescribeAutoScalingGroups'] : []),
     ...(groups.length > 0 ? ['autoscaling:DescribeLifecycleHooks'] : []),
   ];
   return [
-    ...(followsUpgrades ? [allow(updateActions, [clusterArn(stack, cluster), nodegroups])] : []),
+    ...(followsUpgrades ? [allow(UPDATE_READS, updateArns(stack, cluster))] : []),
     ...(scalingReads.length > 0 ? [allowInRegion(stack, scalingReads)] : []),
   ];
 }
@@ -60,7 +65,7 @@ export function networkStatements(stack: Stack): iam.PolicyStatement[] {
   ];
 }
 
-/** The reads of `presurge doctor`. All but `cluster` are ARNs. */
+/** The reads of `presurge doctor`, and of following a node group update. All but `cluster` are ARNs. */
 export function grantInspect(
   stack: Stack,
   grantee: iam.IGrantable,
@@ -80,6 +85,7 @@ export function grantInspect(
     grant(['lambda:GetFunctionConcurrency'], functions),
     grant(['eks:ListAccessEntries'], [clusterArn(stack, cluster)]),
     grant(['eks:DescribeAccessEntry'], [entries]),
+    grant(UPDATE_READS, updateArns(stack, cluster)),
     grant(unscoped, ['*'], inRegionOf(stack)),
   ];
 }

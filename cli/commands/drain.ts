@@ -1,6 +1,5 @@
-import pLimit from 'p-limit';
 import { InputError } from '../../shared/contract/errors.js';
-import { changeRecord, wake } from '../../shared/engine/chain.js';
+import { changeAll } from '../../shared/engine/chain.js';
 import type { Node } from '../../shared/objects/types.js';
 import type { Notice } from '../../shared/workflows/notice.js';
 import type { Workflow } from '../../shared/workflows/record.js';
@@ -41,11 +40,10 @@ export async function run(names: string[], options: Options): Promise<number> {
     const byHand = { ...workflow, request: { ...workflow.request, byHand: true } };
     return underPolicyFile(byHand, before, node, config, notice.at);
   };
-  const opened = await pLimit(16).map(nodes, (node) =>
-    changeRecord(driver.engine, workflowIdOf(node.metadata.uid), (before) => request(node, before)),
+  const workflows = await changeAll(
+    driver.engine,
+    nodes.map((node) => [workflowIdOf(node.metadata.uid), (before) => request(node, before)]),
   );
-  const workflows = opened.filter((workflow) => workflow !== undefined);
-  await wake(driver.engine, workflows);
   // Where no sweep runs, nothing else would clear old records away.
   const [followed] = await Promise.all([follow(session, driver, workflows), records.expire().catch(() => {})]);
   const code = conclude(session, followed);

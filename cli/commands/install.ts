@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 import { InputError } from '../../shared/contract/errors.js';
-import { HOME_NAMESPACE, POLICY_NAME } from '../../shared/contract/names.js';
+import { EDIT_POLICY, HOME_NAMESPACE, POLICY_NAME } from '../../shared/contract/names.js';
 import { surveyLeftovers } from '../../shared/engine/cleanup.js';
 import { install, readInstalled, uninstall } from '../../shared/engine/installation.js';
 import { type Manifest, manifest } from '../../shared/install/manifest.js';
@@ -22,8 +22,6 @@ interface Options extends CommonOptions {
   remove?: boolean;
 }
 
-const EDIT_POLICY = `\`kubectl -n ${HOME_NAMESPACE} edit configmap ${POLICY_NAME}\``;
-
 export async function run(_: string[], options: Options): Promise<number> {
   const items = manifests({ mode: options.observe ? 'observe' : 'enforce' });
   if (options.remove) return remove(connect(options), items, options);
@@ -44,7 +42,7 @@ async function apply({ kube }: Connection, items: Manifest[], options: Options):
   if (policyError) note(`warning: ${policyError}`);
   const mode =
     policy.mode === 'observe'
-      ? `observe mode. To let presurge act, set "mode: enforce" with ${EDIT_POLICY}`
+      ? `observe mode. To let presurge act, set "mode: enforce" with \`${EDIT_POLICY}\``
       : 'enforce mode';
   print(options, { mode: policy.mode, objects }, (width) => [
     ...wrapped(`Installed, in ${mode}.`, '', width),
@@ -61,7 +59,7 @@ async function refuseEnforcingPolicy(kube: Kube): Promise<void> {
   if (!stored || controlsOf(stored, undefined).policy.mode === 'observe') return;
   throw new InputError(
     'The cluster has a policy that is not in observe mode, and install never overwrites a policy. ' +
-      `Nothing was changed. Set "mode: observe" with ${EDIT_POLICY}, or leave out --observe.`,
+      `Nothing was changed. Set "mode: observe" with \`${EDIT_POLICY}\`, or leave out --observe.`,
   );
 }
 

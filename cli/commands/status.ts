@@ -1,8 +1,6 @@
 import { messageOf } from '../../shared/contract/errors.js';
-import { plural } from '../../shared/reasons/verdict.js';
-import { type Controls, loadControls } from '../../shared/store/controls.js';
+import { loadControls } from '../../shared/store/controls.js';
 import { leaseHolder } from '../../shared/store/lease.js';
-import { isStalled } from '../../shared/workflows/pace.js';
 import type { Workflow } from '../../shared/workflows/record.js';
 import { hasEnded, isOpen, stateOf } from '../../shared/workflows/state.js';
 import { Board } from '../board.js';
@@ -14,9 +12,8 @@ import { findWorkflow, lastActivityOf } from '../targets.js';
 import type { CommonOptions, StackOptions } from '../usage/command.js';
 import { LiveView } from '../views/live.js';
 import { jsonOf, note, print, widthOf } from '../views/output.js';
-import { printable } from '../views/printable.js';
+import { conditionOf, renderHistory, renderHolds, renderLetters, tallyOf } from '../views/status.js';
 import { historyOf, iso, summaryOf, type Viewpoint } from '../views/summary.js';
-import { clock, colors, wrapped } from '../views/text.js';
 import { renderWorkflows } from '../views/workflows.js';
 
 interface Options extends CommonOptions, StackOptions {
@@ -123,47 +120,6 @@ async function readDeadLetters(options: Options): Promise<LetterSummary[] | unde
   return (await queues.read().finally(() => queues.close())).map(letterSummaryOf);
 }
 
-function conditionOf(workflow: Workflow, { isLeaseHeld, now }: Viewpoint): string {
-  return isStalled(workflow, isLeaseHeld, now) ? 'stalled' : stateOf(workflow);
-}
-
 function exitCodeFor(workflows: Workflow[], view: Viewpoint): number {
   return workflows.some((each) => ['stuck', 'stalled'].includes(conditionOf(each, view))) ? EXIT.stuck : EXIT.done;
-}
-
-function tallyOf(workflows: Workflow[], view: Viewpoint): string {
-  const states = workflows.map((workflow) => conditionOf(workflow, view));
-  const counts = [...new Set(states)]
-    .sort()
-    .map((state) => `${states.filter((each) => each === state).length} ${state}`);
-  return workflows.length === 0 ? 'No workflows.' : `${plural(workflows.length, 'workflow')}: ${counts.join(', ')}`;
-}
-
-function renderHolds({ pausedBy, policyError, policy }: Controls, width: number): string[] {
-  const holds = [
-    pausedBy && `Planned work is paused by ${pausedBy}. Run \`presurge resume\`.`,
-    policyError,
-    policy.mode === 'observe' && 'The policy is in observe mode: presurge changes nothing.',
-  ];
-  return holds.flatMap((text) => (text ? wrapped(text, '', width).map(colors.yellow) : []));
-}
-
-function renderHistory(workflow: Workflow, width: number): string[] {
-  const lines = historyOf(workflow).flatMap(({ at, stage = '', subject, text }) => {
-    const head = `  ${clock(at)}  ${printable(stage).padEnd(11)}  `;
-    const [first = '', ...rest] = wrapped(subject ? `${subject}: ${text}` : text, ' '.repeat(head.length), width);
-    return [head + first.trimStart(), ...rest];
-  });
-  return ['', 'History', ...lines];
-}
-
-function renderLetters(letters: LetterSummary[], width: number): string[] {
-  if (letters.length === 0) return ['No dead letters.'];
-  return [
-    `${plural(letters.length, 'dead letter')}. \`presurge replay --all --stack NAME\` replays them.`,
-    ...letters.flatMap(({ kind, workflow, node, sentAt, reason }) => [
-      ...wrapped([sentAt, workflow ?? kind, node].filter(Boolean).join(' · '), '  ', width),
-      ...wrapped(reason, '    ', width),
-    ]),
-  ];
 }

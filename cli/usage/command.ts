@@ -2,6 +2,8 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../../shared/contract/errors.js';
 import { LONGEST_DURATION, parseDuration } from '../../shared/objects/durations.js';
 
+export const REASON = ['--reason <text>', 'why; it is recorded beside who'] as const;
+
 /** What every command takes. */
 export interface CommonOptions {
   kubeconfig?: string;

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { command, duration, withConfig, withStack } from './command.js';
+import { command, duration, REASON, withConfig, withStack } from './command.js';
 
 /** The commands that look before anything happens, and the one that acts on what `nodes` shows. */
 export function addInspection(program: Command): void {
@@ -41,6 +41,6 @@ export function addInspection(program: Command): void {
       .option('-y, --yes', 'do not ask')
       .option('--dry-run', 'only list the nodes')
       .option('--wait', 'wait for the autoscaler, and uncordon the nodes that it does not remove')
-      .option('--reason <text>', 'why; it is recorded beside who'),
+      .option(...REASON),
   );
 }

@@ -11,7 +11,10 @@ export function addCommands(program: Command): Command {
     .option('--context <name>', "the kubeconfig's context to use")
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('Add --help for usage.')
-    .addHelpText('after', '\nExit codes: 0 done, 1 fault, 2 bad usage or input, 3 stuck or blockers found.');
+    .addHelpText(
+      'after',
+      '\nExit codes: 0 done, 1 fault, 2 bad usage or input, 3 stuck or blockers found, 130 interrupted.',
+    );
   for (const add of [addWork, addInspection, addReport, addSetup]) add(program);
   return program;
 }

@@ -1,7 +1,5 @@
 import type { Command } from 'commander';
-import { command, duration, withConfig, withStack } from './command.js';
-
-const REASON = ['--reason <text>', 'why; it is recorded beside who'] as const;
+import { command, duration, REASON, withConfig, withStack } from './command.js';
 
 /** The commands that start, follow and steer workflows. */
 export function addWork(program: Command): void {

@@ -1,5 +1,6 @@
 import { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { Fault } from '../contract/errors.js';
+import type { TokenSource } from '../kube/access.js';
 import { clientConfig } from './client-config.js';
 import { eksToken } from './eks-token.js';
 import { calling } from './fault.js';
@@ -13,13 +14,7 @@ interface Endpoint {
   ca: string;
 }
 
-export interface ClusterAccess {
-  resolve(): Promise<Endpoint & { token: string }>;
-  /** Describe the cluster and sign again at the next `resolve`: after a 401, or a TLS failure from a rotated CA. */
-  invalidate(): void;
-}
-
-export function eksAccess(clusterName: string, region?: string): ClusterAccess {
+export function eksAccess(clusterName: string, region?: string): TokenSource {
   const eks = new EKSClient(clientConfig(region));
   const endpoint = cached(Number.POSITIVE_INFINITY, () => describe(eks, clusterName));
   const token = cached(TOKEN_REUSE_MS, () => sign(eks, clusterName));

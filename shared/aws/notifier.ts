@@ -1,4 +1,5 @@
 import { messageOf } from '../contract/errors.js';
+import type { Digest } from '../workflows/digest.js';
 import type { Patience } from './client-config.js';
 
 const MAX_LINES = 40;
@@ -11,11 +12,6 @@ export interface Channels {
   topicArn?: string;
   /** A Secrets Manager secret whose whole value is a Slack-compatible webhook's address. */
   webhookSecretArn?: string;
-}
-
-export interface Digest {
-  subject: string;
-  lines: string[];
 }
 
 /** Sends the digest to each channel. Never throws: it returns one sentence for each channel that failed. */

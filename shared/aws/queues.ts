@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type BatchResultErrorEntry,
   ChangeMessageVisibilityCommand,
@@ -11,6 +10,7 @@ import {
   type SendMessageBatchRequestEntry,
   SQSClient,
 } from '@aws-sdk/client-sqs';
+import pRetry, { AbortError } from 'p-retry';
 import { Fault } from '../contract/errors.js';
 import { clientConfig } from './client-config.js';
 import { calling } from './fault.js';
@@ -19,7 +19,7 @@ const BATCH_ENTRIES = 10;
 const BATCH_BYTES = 1024 * 1024;
 const MAX_DELAY_SECONDS = 900;
 const MAX_REASON_LENGTH = 2_000;
-const RESEND_PAUSES_MS = [50, 200];
+const RESENDS = { retries: 2, minTimeout: 50, factor: 4 };
 const PEEK_HIDES_SECONDS = 60;
 const COUNTS: QueueAttributeName[] = [
   'ApproximateNumberOfMessages',
@@ -52,7 +52,7 @@ export class Queues {
   /** Tries every batch before it throws, so one refused message holds back no other. */
   async send(url: string, messages: OutgoingMessage[]): Promise<void> {
     const results = await Promise.allSettled(
-      batchesOf(messages.map(entryOf)).map((batch) => this.sendBatch(url, batch, RESEND_PAUSES_MS)),
+      batchesOf(messages.map(entryOf)).map((batch) => this.sendBatch(url, batch)),
     );
     const failure = results.find((result) => result.status === 'rejected');
     if (failure) throw failure.reason;
@@ -98,16 +98,19 @@ export class Queues {
   }
 
   /** Entries can fail under HTTP 200, where the SDK's own retries do not see them. */
-  private async sendBatch(url: string, entries: SendMessageBatchRequestEntry[], pausesMs: number[]): Promise<void> {
-    const { Failed = [] } = await calling('sqs:SendMessage', url, () =>
-      this.sqs.send(new SendMessageBatchCommand({ QueueUrl: url, Entries: entries })),
-    );
-    if (Failed.length === 0) return;
-    const [pauseMs, ...laterPausesMs] = pausesMs;
-    if (pauseMs === undefined || Failed.every((failure) => failure.SenderFault)) throw refusal(url, Failed);
-    await sleep(pauseMs);
-    const failed = entries.filter((entry) => Failed.some(({ Id }) => Id === entry.Id));
-    await this.sendBatch(url, failed, laterPausesMs);
+  private sendBatch(url: string, entries: SendMessageBatchRequestEntry[]): Promise<void> {
+    let unsent = entries;
+    const attempt = async (): Promise<void> => {
+      const { Failed = [] } = await calling('sqs:SendMessage', url, () =>
+        this.sqs.send(new SendMessageBatchCommand({ QueueUrl: url, Entries: unsent })),
+      ).catch((error: Error) => Promise.reject(new AbortError(error)));
+      unsent = unsent.filter((entry) => Failed.some(({ Id }) => Id === entry.Id));
+      if (Failed.length === 0) return;
+      throw Failed.every(({ SenderFault }) => SenderFault)
+        ? new AbortError(refusal(url, Failed))
+        : refusal(url, Failed);
+    };
+    return pRetry(attempt, RESENDS);
   }
 
   private async receive(url: string, wanted: number): Promise<Message[]> {

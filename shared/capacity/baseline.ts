@@ -1,6 +1,6 @@
 import { append } from '../objects/multimap.js';
 import { claimNamesOf, isFinished, isTerminating } from '../objects/pods.js';
-import { SelectorIndex } from '../objects/selectors.js';
+import { SelectorIndex } from '../objects/selector-index.js';
 import type { Claim, Node, Pod, Quota, Volume } from '../objects/types.js';
 import { Census, increase, type Question } from './census.js';
 import { footprintOf, type Host, hostOf, namespaceOf, type Resident } from './hosts.js';

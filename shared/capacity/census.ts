@@ -1,5 +1,6 @@
 import { append } from '../objects/multimap.js';
-import { labelValue, rarestTerms, termsOf } from '../objects/selectors.js';
+import { rarestTerms, termsOf } from '../objects/selector-index.js';
+import { labelValue } from '../objects/selectors.js';
 import { type Host, namespaceOf, type Resident } from './hosts.js';
 import { selects, type Term } from './terms.js';
 

@@ -35,6 +35,10 @@ export function requestsOf(pod: Pod): Resources {
   return addTo(totalOf(pod, 'requests'), resourcesOf(pod.spec.overhead)).set('pods', 1);
 }
 
+export function cpuOf(pod: Pod): number {
+  return requestsOf(pod).get('cpu') ?? 0;
+}
+
 export function limitsOf(pod: Pod): Resources {
   const limits = totalOf(pod, 'limits');
   const overhead = [...resourcesOf(pod.spec.overhead)].filter(([name]) => limits.has(name));

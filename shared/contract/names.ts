@@ -3,6 +3,7 @@
 export const HOME_NAMESPACE = 'presurge-system';
 export const POLICY_NAME = 'presurge-policy';
 export const POLICY_KEY = 'policy.yaml';
+export const EDIT_POLICY = `kubectl -n ${HOME_NAMESPACE} edit configmap ${POLICY_NAME}`;
 export const LEASE_NAME = 'presurge';
 export const FIELD_MANAGER = 'presurge';
 /** The Kubernetes group that the stack's access entries put the functions in. */

@@ -26,6 +26,10 @@ export const ENV = {
   webhookSecret: 'PRESURGE_WEBHOOK_SECRET_ARN',
 } as const;
 
+/** EKS puts these on a managed node group, and completes them itself. */
+export const EKS_TERMINATE_HOOK = 'Terminate-LC-Hook';
+export const EKS_HOOKS = [EKS_TERMINATE_HOOK, 'Launch-LC-Hook'];
+
 /** A slice stops taking on work after this long; the step function's timeout leaves room to wind down. */
 export const SLICE_SECONDS = 20;
 export const LEASE_SECONDS = 10;

@@ -1,9 +1,9 @@
 /** What the state of the cluster means. */
-import { HOME_NAMESPACE, POLICY_NAME } from '../contract/names.js';
+import { EDIT_POLICY, HOME_NAMESPACE } from '../contract/names.js';
 import { isInLine, type Manifest } from '../install/manifest.js';
 import { formatDuration } from '../objects/durations.js';
 import type { Pod } from '../objects/types.js';
-import type { Brakes } from '../planner/snapshot.js';
+import type { Brakes } from '../policy/brakes.js';
 import type { Policy } from '../policy/policy.js';
 import { plural } from '../reasons/verdict.js';
 import { isStalled } from '../workflows/pace.js';
@@ -28,7 +28,6 @@ export interface SweepState {
 const NAME_LABEL = 'app.kubernetes.io/name';
 const TERMINATION_HANDLER = 'aws-node-termination-handler';
 export const DRAINER_SELECTOR = `${NAME_LABEL} in (${TERMINATION_HANDLER},karpenter)`;
-const EDIT_POLICY = `kubectl -n ${HOME_NAMESPACE} edit configmap ${POLICY_NAME}`;
 
 export function judgeInstalled(objects: Installed[]): Result[] {
   const nameOf = ({ wanted }: Installed): string => `${wanted.kind} ${wanted.metadata.name}`;

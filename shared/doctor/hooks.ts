@@ -1,10 +1,6 @@
-import type { StackOutput } from '../contract/stack.js';
+import { EKS_HOOKS, type StackOutput } from '../contract/stack.js';
 import { plural } from '../reasons/verdict.js';
 import { fault, problemsOr, type Result, warning } from './finding.js';
-
-/** EKS puts these on a managed node group, and completes them itself. */
-export const EKS_TERMINATE_HOOK = 'Terminate-LC-Hook';
-export const EKS_HOOKS = [EKS_TERMINATE_HOOK, 'Launch-LC-Hook'];
 
 /** `found` has the hooks' names for each of the stack's and the cluster's groups that exists. */
 export function judgeHooks({ hooks, groups, hooksByGroup }: StackOutput, found: Map<string, string[]>): Result[] {

@@ -1,8 +1,11 @@
 /** Each workflow has one chain of step messages, kept from forking by the sequence number in its record. */
+import pLimit from 'p-limit';
 import { messageFor, type WorkflowMessage } from '../workflows/message.js';
 import type { Workflow } from '../workflows/record.js';
 import { isOpen } from '../workflows/state.js';
 import type { Engine } from './engine.js';
+
+const WRITES_AT_ONCE = 16;
 
 export type Change = (workflow: Workflow | undefined) => Workflow | undefined;
 
@@ -23,9 +26,15 @@ export function wake({ queue }: Engine, workflows: Workflow[]): Promise<void> {
 }
 
 export async function changeAndWake(engine: Engine, id: string, change: Change): Promise<Workflow | undefined> {
-  const workflow = await changeRecord(engine, id, change);
-  if (workflow && isOpen(workflow)) await wake(engine, [workflow]);
-  return workflow;
+  return (await changeAll(engine, [[id, change]]))[0];
+}
+
+/** Changes each record, named by its id, and wakes those that are then open. */
+export async function changeAll(engine: Engine, changes: [string, Change][]): Promise<Workflow[]> {
+  const changed = await pLimit(WRITES_AT_ONCE).map(changes, ([id, change]) => changeRecord(engine, id, change));
+  const workflows = changed.filter((workflow) => workflow !== undefined);
+  await wake(engine, workflows.filter(isOpen));
+  return workflows;
 }
 
 /** Sends first: if the record were moved on first and the send failed, the chain would have no valid message left. */

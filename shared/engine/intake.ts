@@ -1,13 +1,12 @@
 import { InputError, messageOf } from '../contract/errors.js';
-import type { SignalName } from '../contract/stack.js';
 import { perform } from '../kube/writes.js';
 import { parseEvent } from '../notices/parse.js';
+import { nodeFor, reasonToDrop } from '../notices/screen.js';
 import type { HookAction, NodeSignal, Signal } from '../notices/signal.js';
 import { MINUTE } from '../objects/durations.js';
-import { instanceIdOf } from '../objects/nodes.js';
 import type { Node } from '../objects/types.js';
 import { marksOn } from '../planner/marks.js';
-import { isObserved, nodeInScope } from '../policy/scope.js';
+import { isObserved } from '../policy/scope.js';
 import { type Controls, loadControls } from '../store/controls.js';
 import { intentOf } from '../workflows/intent.js';
 import { ENVELOPE, type PendingHook } from '../workflows/message.js';
@@ -33,18 +32,6 @@ export type Taken = { workflows: Workflow[] } | { ignored: string };
 /** How long a hook is held while the cluster cannot be reached. Its event stops coming back after 15 minutes. */
 const UNREACHED_HOOK_MS = 14 * MINUTE;
 
-const SWITCHES: Record<Signal['kind'], SignalName> = {
-  spot: 'spot',
-  'capacity-reservation': 'capacity-reservation',
-  rebalance: 'rebalance',
-  'terminate-hook': 'lifecycle',
-  'launch-hook': 'lifecycle',
-  maintenance: 'health',
-  'instance-down': 'state',
-  'instance-running': 'state',
-  'nodegroup-update': 'upgrade',
-};
-
 /** Handles one batch of events. Each result is rejected only if its event has to be delivered again. */
 export function handleEvents(engine: Engine, bodies: string[]): Promise<PromiseSettledResult<unknown>[]> {
   const scene = sceneOf(engine);
@@ -59,7 +46,7 @@ export function handleEvents(engine: Engine, bodies: string[]): Promise<PromiseS
   );
 }
 
-export async function takeEvent(engine: Engine, body: string, scene = sceneOf(engine)): Promise<Taken[]> {
+export async function takeEvent(engine: Engine, body: string, scene: () => Promise<Scene>): Promise<Taken[]> {
   const parsed = parseEvent(body);
   const taken =
     'ignored' in parsed
@@ -83,13 +70,9 @@ export function sceneOf({ kube, records }: Engine): () => Promise<Scene> {
 
 export async function takeSignal(engine: Engine, signal: Signal, scene: () => Promise<Scene>): Promise<Taken> {
   const { cloud } = engine;
-  if (!cloud.signals.includes(SWITCHES[signal.kind]))
-    return { ignored: `the ${SWITCHES[signal.kind]} signal is switched off` };
-  if (signal.kind === 'nodegroup-update') {
-    if (signal.cluster !== (cloud.cluster ?? signal.cluster))
-      return { ignored: `it is about the cluster ${signal.cluster}` };
-    return followUpdate(engine, await scene(), signal);
-  }
+  const ignored = reasonToDrop(signal, cloud);
+  if (ignored) return { ignored };
+  if (signal.kind === 'nodegroup-update') return followUpdate(engine, await scene(), signal);
   if ('hook' in signal && isOurHook(cloud, signal.hook)) return takeOurHook(engine, signal, scene);
   return takeNodeSignal(engine, signal, await scene());
 }
@@ -129,10 +112,8 @@ async function takeNodeSignal(
   limits?: HookLimits,
 ): Promise<Taken> {
   const policy = config?.value ?? controls.policy;
-  const node = nodes.find((each) => instanceIdOf(each) === signal.instanceId);
-  if (!node) return { ignored: `${signal.instanceId} is not a node of this cluster` };
-  if ('inService' in signal && !signal.inService) return { ignored: `${signal.instanceId} is in a warm pool` };
-  if (!nodeInScope(policy, node)) return { ignored: `the node ${node.metadata.name} is outside the policy's scope` };
+  const node = nodeFor(signal, nodes, policy);
+  if (typeof node === 'string') return { ignored: node };
   let ignored = '';
   const workflow = await changeRecord(engine, workflowIdOf(node.metadata.uid), (before) => {
     const after = afterSignal(before, { signal, node, policy, limits, now: engine.kube.now() });

@@ -5,7 +5,7 @@ import { chooseNodes } from '../reclaim/choice.js';
 import { reclaimed, released } from '../reclaim/notices.js';
 import type { Workflow } from '../workflows/record.js';
 import { workflowIdOf } from '../workflows/request.js';
-import { changeAndWake } from './chain.js';
+import { changeAll } from './chain.js';
 import type { Engine } from './engine.js';
 import { inspect } from './inspect.js';
 import type { Scene } from './intake.js';
@@ -27,11 +27,9 @@ export async function sweepReclaim(engine: Engine, scene: Scene, workflows: Work
 }
 
 export function startReclaim(engine: Engine, nodes: Node[], by?: string): Promise<Workflow[]> {
-  return changeEach(
+  return changeAll(
     engine,
-    nodes,
-    ({ metadata }) => workflowIdOf(metadata.uid),
-    (before, node) => reclaimed(before, node, engine.kube.now(), by),
+    nodes.map((node) => [workflowIdOf(node.metadata.uid), (before) => reclaimed(before, node, engine.kube.now(), by)]),
   );
 }
 
@@ -40,7 +38,10 @@ export function releaseFailed(engine: Engine, workflows: Workflow[], policy: Pol
   const release = (workflow: Workflow | undefined): Workflow | undefined =>
     workflow && released(workflow, policy, engine.kube.now());
   const due = workflows.filter((workflow) => release(workflow) !== workflow);
-  return changeEach(engine, due, ({ id }) => id, release);
+  return changeAll(
+    engine,
+    due.map(({ id }) => [id, release]),
+  );
 }
 
 async function reclaimUnderused(engine: Engine, { nodes, controls }: Scene, workflows: Workflow[]): Promise<void> {
@@ -59,16 +60,4 @@ async function reclaimUnderused(engine: Engine, { nodes, controls }: Scene, work
     engine,
     chosen.map(({ node }) => node),
   );
-}
-
-async function changeEach<T>(
-  engine: Engine,
-  subjects: T[],
-  idOf: (subject: T) => string,
-  change: (before: Workflow | undefined, subject: T) => Workflow | undefined,
-): Promise<Workflow[]> {
-  const changed = await Promise.all(
-    subjects.map((subject) => changeAndWake(engine, idOf(subject), (before) => change(before, subject))),
-  );
-  return changed.filter((workflow) => workflow !== undefined);
 }

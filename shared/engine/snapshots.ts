@@ -1,4 +1,4 @@
-import { Forecast } from '../capacity/forecast.js';
+import { clusterIn, Forecast } from '../capacity/forecast.js';
 import { InputError } from '../contract/errors.js';
 import { HOME_NAMESPACE, POLICY_NAME } from '../contract/names.js';
 import type { Inventory } from '../objects/inventory.js';
@@ -36,19 +36,9 @@ export class Forecasts {
   constructor(private readonly inventory: Inventory) {}
 
   at(now: number): Forecast {
-    if (!this.built || now >= this.built.at + FORECAST_LIFE_MS) this.built = { forecast: this.build(), at: now };
+    if (!this.built || now >= this.built.at + FORECAST_LIFE_MS)
+      this.built = { forecast: new Forecast(clusterIn(this.inventory)), at: now };
     this.staleUntil = now === this.built.at ? undefined : this.built.at + FORECAST_LIFE_MS;
     return this.built.forecast;
-  }
-
-  private build(): Forecast {
-    const { inventory } = this;
-    return new Forecast({
-      nodes: [...inventory.all('Node')],
-      pods: [...inventory.all('Pod')],
-      quotas: [...inventory.all('ResourceQuota')],
-      claims: [...inventory.all('PersistentVolumeClaim')],
-      volumes: [...inventory.all('PersistentVolume')],
-    });
   }
 }

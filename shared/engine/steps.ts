@@ -12,7 +12,7 @@ import type { Engine } from './engine.js';
 import { tendHooks } from './hooks.js';
 import { runSlice } from './slice.js';
 
-/** With their backoff, this many faults in a row take about four minutes. */
+/** With their backoff, this many faults in a row take about three minutes. */
 const MAX_FAULTS = 8;
 
 /** Between tries while another process holds the Lease. It drives every workflow, so these matter only if it dies. */

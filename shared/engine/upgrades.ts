@@ -1,5 +1,3 @@
-/** Follows managed node group updates through the EKS API, and keeps the old nodes' notices in step with them. */
-import pLimit from 'p-limit';
 import type { NodegroupInfo } from '../aws/nodegroups.js';
 import type { NodegroupUpdate } from '../notices/signal.js';
 import { resolveAmount } from '../objects/amounts.js';
@@ -10,13 +8,11 @@ import { nodeInScope } from '../policy/scope.js';
 import { type Notice, stands, type Upgrade } from '../workflows/notice.js';
 import type { Workflow } from '../workflows/record.js';
 import { withdrawn, workflowIdOf } from '../workflows/request.js';
-import { isOpen } from '../workflows/state.js';
 import { afterUpgrade, withNotice } from '../workflows/upkeep.js';
-import { type Change, changeRecord, wake } from './chain.js';
+import { type Change, changeAll } from './chain.js';
 import type { Engine } from './engine.js';
 import type { Scene, Taken } from './intake.js';
 
-const WRITES_AT_ONCE = 16;
 /** Guards never stand for good, even if nobody is left to see the update end. Whoever follows it renews its notices. */
 const NOTICE_LIFE_MS = DAY;
 
@@ -138,13 +134,6 @@ export function changeMembers(
     return node && changed(workflow) !== workflow ? [[workflow.id, changed]] : [];
   });
   return changeAll(engine, changes);
-}
-
-async function changeAll(engine: Engine, changes: [string, Change][]): Promise<Workflow[]> {
-  const changed = await pLimit(WRITES_AT_ONCE).map(changes, ([id, change]) => changeRecord(engine, id, change));
-  const workflows = changed.filter((workflow) => workflow !== undefined);
-  await wake(engine, workflows.filter(isOpen));
-  return workflows;
 }
 
 function followedUpdates(workflows: Workflow[], now: number): Map<string, { nodegroup: string; members: Workflow[] }> {

@@ -1,16 +1,14 @@
 import type { Node } from '../objects/types.js';
+import { standstillsOf } from '../policy/brakes.js';
 import { isObserved } from '../policy/scope.js';
 import { type Verdict, verdict } from '../reasons/verdict.js';
 import type { Picture } from './picture.js';
 
 /** What would keep a drain of these nodes from starting at all. Only observe mode holds one with a deadline. */
 export function holdsOn(picture: Picture, nodes: readonly Node[], isUrgent: boolean): Verdict[] {
-  const { policy, clusterPolicy, policyError, pausedBy } = picture;
+  const { policy, clusterPolicy } = picture;
   const observed = nodes.filter((node) => isObserved(node, policy, clusterPolicy));
   const names = observed.map(({ metadata }) => metadata.name).join(', ');
-  return [
-    observed.length > 0 && verdict('observed', `In observe mode a drain changes nothing: ${names}.`),
-    !isUrgent && policyError !== undefined && verdict('policy-invalid', policyError),
-    !isUrgent && pausedBy !== undefined && verdict('paused', `Paused by ${pausedBy}.`),
-  ].filter((hold) => hold !== false);
+  const holds = observed.length > 0 ? [verdict('observed', `In observe mode a drain changes nothing: ${names}.`)] : [];
+  return isUrgent ? holds : [...holds, ...standstillsOf(picture)];
 }

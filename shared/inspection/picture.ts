@@ -1,7 +1,7 @@
 import type { Forecast } from '../capacity/forecast.js';
 import type { Inventory } from '../objects/inventory.js';
 import type { Kind } from '../objects/kinds.js';
-import type { Brakes } from '../planner/snapshot.js';
+import type { Brakes } from '../policy/brakes.js';
 import type { Policy } from '../policy/policy.js';
 import type { Surge } from '../surge/record.js';
 import type { Workflow } from '../workflows/record.js';

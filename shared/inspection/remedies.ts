@@ -1,5 +1,6 @@
 /** The change that clears a finding. The catalogue's remedies speak to a workflow that is stuck, and none is yet. */
-import { formatSelector } from '../objects/selectors.js';
+import { EDIT_POLICY } from '../contract/names.js';
+import { formatSelector } from '../objects/selector-text.js';
 import type { Profile } from '../planner/profile.js';
 import type { ReasonCode } from '../reasons/catalogue.js';
 import { remedyFor, type Verdict } from '../reasons/verdict.js';
@@ -10,7 +11,7 @@ const BEFOREHAND: Partial<Record<ReasonCode, string>> = {
   'awaiting-job': 'Wait for it to finish, or raise `presurge/job-timeout` and the time limit of the drain.',
   'unknown-controller': 'Run more than one pod, under a budget.',
   'not-replaced': 'Put the pod under a Deployment if it has to keep running.',
-  'policy-invalid': 'Correct it with `kubectl -n presurge-system edit configmap presurge-policy`.',
+  'policy-invalid': `Correct it with \`${EDIT_POLICY}\`.`,
 };
 
 const CHANGES: Partial<Record<ReasonCode, (profile: Profile) => string | undefined>> = {

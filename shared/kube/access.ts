@@ -16,7 +16,9 @@ export interface Access {
 }
 
 export interface TokenSource {
+  /** `ca` is PEM text, not base64. */
   resolve(): Promise<{ server: string; ca: string; token: string }>;
+  /** Look up and sign again at the next `resolve`: after a 401, or a TLS failure from a rotated CA. */
   invalidate(): void;
 }
 

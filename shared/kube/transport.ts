@@ -9,7 +9,7 @@ import { ApiError, type Status, Unreachable } from './errors.js';
 export type Query = Record<string, string | number | undefined>;
 
 export interface Call {
-  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
   path: string;
   query?: Query;
   body?: unknown;

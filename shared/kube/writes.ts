@@ -1,7 +1,7 @@
 /** The request behind each of the planner's writes to a user's objects. */
 import { FIELD_MANAGER, GUARD_LABEL, HANDOVER_MARK } from '../contract/names.js';
 import type { Kind } from '../objects/kinds.js';
-import { ownersOfField } from '../objects/owners.js';
+import { controllerOf, ownersOfField } from '../objects/owners.js';
 import { formerOwnerOf } from '../objects/pods.js';
 import type { KubeObject, OwnerReference, Pod } from '../objects/types.js';
 import type { Write } from '../planner/actions.js';
@@ -28,7 +28,7 @@ export async function perform(kube: Kube, write: ObjectWrite, signal?: AbortSign
     case 'mark-node':
       return patch('Node', write.object, patchForMarks(write.object, write.marks) ?? {});
     case 'hand-over': {
-      const from = write.object.metadata.ownerReferences?.find((owner) => owner.controller);
+      const from = controllerOf(write.object);
       return patch(
         'Pod',
         write.object,

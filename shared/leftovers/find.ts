@@ -1,5 +1,5 @@
 import { HOME_NAMESPACE } from '../contract/names.js';
-import { formerOwnerOf, isHandedOver, isTerminating } from '../objects/pods.js';
+import { formerOwnerOf, staysHandedOver } from '../objects/pods.js';
 import type { Budget, Node, Pod } from '../objects/types.js';
 import { marksOn, patchForMarks } from '../planner/marks.js';
 import { pathOfKnob, type Surge } from '../surge/record.js';
@@ -17,7 +17,7 @@ export function findLeftovers(evidence: Evidence, { acceptCounts = false } = {})
   if (unreadable.length > 0) return unreadable.map(unreadableRecord);
   const open = new Map(workflows.filter(isOpen).map((workflow) => [workflow.node.name, workflow]));
   const standing = new Map(workflows.filter((each) => stands(each, now)).map((each) => [each.node.uid, each]));
-  const handedOver = evidence.pods.filter((pod) => isHandedOver(pod) && !isTerminating(pod));
+  const handedOver = evidence.pods.filter(staysHandedOver);
   // Surges and guards are shared, and the engine undoes them itself as soon as no open workflow needs them.
   const shared = [...evidence.surges.map(surge), ...evidence.guards.map(guard)];
   return [

@@ -1,7 +1,7 @@
 import type { Kind, Objects } from './kinds.js';
 import { isUp, originOf } from './pods.js';
 import { remembered } from './remembered.js';
-import { SelectorIndex } from './selectors.js';
+import { SelectorIndex } from './selector-index.js';
 import type { Budget, KubeObject, LabelSelector, Pod, Service } from './types.js';
 
 /** A part of the cluster that a decision depends on. With only a kind, it is every object of that kind. */

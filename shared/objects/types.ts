@@ -44,5 +44,5 @@ export interface TargetGroupBinding extends KubeObject {
 }
 
 export interface NodeClaim extends KubeObject {
-  status?: { providerID?: string; conditions?: { type: string; status: string; lastTransitionTime?: string }[] };
+  status?: { providerID?: string; conditions?: { type: string; status: string }[] };
 }

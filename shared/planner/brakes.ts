@@ -1,12 +1,13 @@
-import { resolveAmount } from '../objects/amounts.js';
+import { cpuOf } from '../capacity/resources.js';
 import type { Pod } from '../objects/types.js';
+import { nodeCapOf, standstillsOf } from '../policy/brakes.js';
 import { isOpen as isWindowOpen, nextOpening } from '../policy/window.js';
 import { type Verdict, verdict } from '../reasons/verdict.js';
 import { takesSlot } from '../workflows/state.js';
 import { type Departure, isUrgent, podsToMove } from './departure.js';
 import type { Front } from './front.js';
 import type { Pass } from './pass.js';
-import { cpuOf, isExposed } from './standby.js';
+import { isExposed } from './standby.js';
 
 /** Starts the waiting workflows that no brake applies to. Deadline work is never held. */
 export function admitExempt(pass: Pass, departures: Departure[]): void {
@@ -19,7 +20,7 @@ export function admitExempt(pass: Pass, departures: Departure[]): void {
     const isAsked = workflow.request.byHand || intent?.trigger === 'manual' || workflow.request.capacityRetries > 0;
     departure.hold = intent?.upgrade?.isNew
       ? verdict('awaiting-upgrade', 'The new node is guarded until the update ends.')
-      : standstill(pass);
+      : standstillsOf(pass.snapshot)[0];
     if (isUrgent(departure) || isGone || isLight || isEksThere(departure, departures) || (isAsked && !departure.hold))
       start(pass, departure);
     else if (intent?.upgrade || intent?.markedAt !== undefined || hasOpenMoves(departure)) departure.mode = 'guarding';
@@ -30,9 +31,9 @@ export function admitExempt(pass: Pass, departures: Departure[]): void {
 export function admitQueued(pass: Pass, departures: Departure[], fronts: Front[], isAllRead: boolean): void {
   const waiting = departures.filter(({ mode, hold }) => (mode === 'held' || mode === 'guarding') && !hold);
   if (waiting.length === 0) return;
-  const { maxUnavailable } = pass.snapshot.policyFor().nodes;
-  if (!isAllRead || (typeof maxUnavailable === 'string' && pass.lacks({ kind: 'Node' }))) return;
-  const cap = Math.max(1, resolveAmount(maxUnavailable, pass.inventory.all('Node').length, 'up'));
+  const policy = pass.snapshot.policyFor();
+  if (!isAllRead || (typeof policy.nodes.maxUnavailable === 'string' && pass.lacks({ kind: 'Node' }))) return;
+  const cap = nodeCapOf(policy, pass.inventory.all('Node').length);
   const taken = new Set(
     pass.snapshot.workflows.filter((workflow) => takesSlot(workflow, pass.now)).map(({ id }) => id),
   );
@@ -83,11 +84,6 @@ function start(pass: Pass, departure: Departure): void {
   departure.status.startedAt ??= pass.now;
 }
 
-function standstill({ snapshot: { policyError, pausedBy } }: Pass): Verdict | undefined {
-  if (policyError) return verdict('policy-invalid', policyError);
-  return pausedBy === undefined ? undefined : verdict('paused', `Paused by ${pausedBy}.`);
-}
-
 function closedWindow(pass: Pass, { policy }: Departure): Verdict | undefined {
   const { window } = policy.nodes;
   if (!window || isWindowOpen(window, pass.now)) return undefined;
@@ -116,7 +112,7 @@ function leavesReserve(pass: Pass, departure: Departure, departures: Departure[]
   const trial = pass.forecast()?.trial(old.map(({ workflow }) => workflow.node.name));
   if (!trial) return false;
   const podsOf = (each: Departure): Pod[] => podsToMove(pass, each).filter((pod) => !pass.isStopping(pod));
-  const loadOf = (pods: Pod[]): number => pods.reduce((sum, pod) => sum + cpuOf(pod), pods.length / 1000);
+  const loadOf = (pods: Pod[]): number => pods.reduce((sum, pod) => sum + cpuOf(pod), pods.length);
   const others = old.filter((other) => other !== departure);
   const [fullest = []] = others
     .filter(({ mode }) => mode === 'guarding')

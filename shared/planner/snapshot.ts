@@ -1,5 +1,6 @@
 import type { Forecast } from '../capacity/forecast.js';
 import type { Inventory, Need } from '../objects/inventory.js';
+import type { Brakes } from '../policy/brakes.js';
 import type { Policy } from '../policy/policy.js';
 import type { Surge } from '../surge/record.js';
 import type { Workflow } from '../workflows/record.js';
@@ -24,14 +25,6 @@ export interface Memory {
   /** The last answer to each action that failed, by `keyOfAction`. */
   refusals: ReadonlyMap<string, Refusal>;
   written: ReadonlySet<string>;
-}
-
-/** Cluster-wide holds on planned work. */
-export interface Brakes {
-  /** Who paused planned work, and why. */
-  pausedBy?: string;
-  resumedAt?: number;
-  policyError?: string;
 }
 
 export interface Snapshot extends Brakes {

@@ -1,6 +1,7 @@
 /** Replacements for pods on nodes that wait their turn. In an upgrade a spare serves for whichever node EKS picks. */
+
 import { allowedWhenWhole } from '../budgets/arithmetic.js';
-import { parseQuantity } from '../objects/quantities.js';
+import { cpuOf } from '../capacity/resources.js';
 import type { Pod } from '../objects/types.js';
 import type { Departure, Mode } from './departure.js';
 import type { Front } from './front.js';
@@ -48,10 +49,6 @@ export function chooseStandby(pass: Pass, fronts: Front[], departures: Departure
     for (const each of waiting) watched.add(each);
   }
   return chosen;
-}
-
-export function cpuOf({ spec }: Pod): number {
-  return spec.containers.reduce((sum, { resources }) => sum + parseQuantity(resources?.requests?.cpu ?? '0'), 0);
 }
 
 /** The brakes hold presurge's own drain of the node, and must not hold another drainer's with it. */

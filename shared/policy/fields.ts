@@ -1,7 +1,7 @@
 /** The parts that the policy schema is built from. Every scalar reaches them as the text that was written. */
 import * as z from 'zod/mini';
 import { InputError } from '../contract/errors.js';
-import { parseSelector } from '../objects/selectors.js';
+import { parseSelector } from '../objects/selector-text.js';
 import type { LabelSelector } from '../objects/types.js';
 import { misspelling } from './spelling.js';
 import { type Kind, labelKey, labelValue, oneOf } from './values.js';

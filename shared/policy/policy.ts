@@ -13,7 +13,7 @@ export interface WorkloadSettings {
   maxSurge?: Amount;
   /** Pods down at a time when a workload cannot surge. */
   maxUnavailable: Amount;
-  /** Planned work leaves no ReplicaSet with fewer serving pods than this, and `audit` names smaller ones. */
+  /** In planned work a raised count goes up to this, and no eviction without a surge goes below it. */
   minPods?: number;
   surgeTimeout: number;
   /** Wait after a replacement is available. Unset: `drain.settleWithoutGate` where it applies, else none. */

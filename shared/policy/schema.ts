@@ -15,7 +15,7 @@ const ABOUT: Record<keyof WorkloadSettings, string> = {
   method: 'How a replacement is started. evict never starts an extra pod.',
   maxSurge: 'Extra pods at a time. 0 forbids overlap.',
   maxUnavailable: 'Pods down at a time when a workload cannot surge.',
-  minPods: 'Planned work leaves no ReplicaSet with fewer serving pods than this.',
+  minPods: 'In planned work a raised count goes up to this, and no eviction without a surge goes below it.',
   surgeTimeout: 'How long a replacement may take to become available.',
   settle: 'The wait between a replacement becoming available and the eviction.',
   jobTimeout: 'How long a running Job may take to finish.',

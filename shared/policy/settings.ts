@@ -2,7 +2,8 @@ import { messageOf } from '../contract/errors.js';
 import { PREFIX } from '../contract/names.js';
 import { resolveAmount } from '../objects/amounts.js';
 import { quote } from '../objects/quote.js';
-import { SelectorIndex } from '../objects/selectors.js';
+import { remembered } from '../objects/remembered.js';
+import { SelectorIndex } from '../objects/selector-index.js';
 import type { Labels } from '../objects/types.js';
 import type { Amount, Override, Policy, WorkloadSettings } from './policy.js';
 import { namespaceInScope } from './scope.js';
@@ -35,7 +36,7 @@ export const SETTING_ANNOTATIONS: ReadonlyMap<string, keyof WorkloadSettings> = 
   [`${PREFIX}job-timeout`, 'jobTimeout'],
 ]);
 
-const indexes = new WeakMap<Override[], SelectorIndex<Override>>();
+const indexOf = remembered((overrides: Override[]) => new SelectorIndex(overrides, ({ selector }) => selector ?? {}));
 
 /** The policy's defaults, then its overrides, then the workload's annotations within the ceilings. */
 export function settingsFor(policy: Policy, subject: Subject): Resolution {
@@ -55,12 +56,6 @@ export function settingsFor(policy: Policy, subject: Subject): Resolution {
   }
   if (!namespaceInScope(policy, subject.namespace)) settings.method = 'evict';
   return { settings, problems: [...problems] };
-}
-
-function indexOf(overrides: Override[]): SelectorIndex<Override> {
-  const index = indexes.get(overrides) ?? new SelectorIndex(overrides, ({ selector }) => selector ?? {});
-  indexes.set(overrides, index);
-  return index;
 }
 
 interface Reading {

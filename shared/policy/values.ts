@@ -3,7 +3,7 @@ import { InputError } from '../contract/errors.js';
 import { parseAmount } from '../objects/amounts.js';
 import { formatDuration, LONGEST_DURATION, parseDuration, SECOND } from '../objects/durations.js';
 import { quote } from '../objects/quote.js';
-import { checkLabelKey, checkLabelValue } from '../objects/selectors.js';
+import { checkLabelKey, checkLabelValue } from '../objects/selector-text.js';
 import type { Amount, MaintenanceWindow, MethodChoice, WorkloadSettings } from './policy.js';
 import { misspelling, nearest } from './spelling.js';
 import { clockIn, WEEKDAYS } from './window.js';

@@ -27,9 +27,9 @@ export function clockIn(timeZone: string): Intl.DateTimeFormat {
   return clock;
 }
 
-/** Judged by the wall clock in the window's zone. With no window, work may always start. */
-export function isOpen(window: MaintenanceWindow | undefined, now: number): boolean {
-  return !window || minutesUntilOpen(window, now) === 0;
+/** Judged by the wall clock in the window's zone. */
+export function isOpen(window: MaintenanceWindow, now: number): boolean {
+  return minutesUntilOpen(window, now) === 0;
 }
 
 /** The first moment from `now` on at which the window is open. */

@@ -231,7 +231,7 @@ export const REASON_GROUPS = {
   'What is being waited for': WAITS,
   'What blocks a pod': BLOCKERS,
   'How a workflow ended': OUTCOMES,
-  'What only audit and nodes report': FINDINGS,
+  'What only plan, audit, nodes and reclaim report': FINDINGS,
 };
 
 const ALL = { ...METHODS, ...WAITS, ...BLOCKERS, ...OUTCOMES, ...FINDINGS };

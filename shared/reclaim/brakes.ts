@@ -1,7 +1,8 @@
 /** What stops a reclaim before any pod has been looked at. */
+
 import type { Picture } from '../inspection/picture.js';
-import { resolveAmount } from '../objects/amounts.js';
 import type { Node } from '../objects/types.js';
+import { nodeCapOf, standstillsOf } from '../policy/brakes.js';
 import { isObserved, nodeInScope } from '../policy/scope.js';
 import { isOpen as isWindowOpen } from '../policy/window.js';
 import { type Verdict, verdict } from '../reasons/verdict.js';
@@ -17,10 +18,10 @@ type Situation = Pick<Picture, 'now' | 'policy' | 'policyError' | 'pausedBy' | '
 
 /** How many more nodes may be reclaimed now, and what holds the one after them. `nodes` are all the cluster's. */
 export function allowanceOf(situation: Situation, nodes: readonly Node[]): { room: number; limit: Verdict } {
-  const { now, policy, policyError, pausedBy } = situation;
-  if (policyError) return { room: 0, limit: verdict('policy-invalid', policyError) };
-  if (pausedBy !== undefined) return { room: 0, limit: verdict('paused', `Paused by ${pausedBy}.`) };
-  const { window, maxUnavailable } = policy.nodes;
+  const { now, policy } = situation;
+  const [standstill] = standstillsOf(situation);
+  if (standstill) return { room: 0, limit: standstill };
+  const { window } = policy.nodes;
   if (window && !isWindowOpen(window, now)) return { room: 0, limit: verdict('outside-window') };
   const present = new Map(nodes.map((node) => [node.metadata.uid, node]));
   const workflows = situation.workflows.filter((workflow) => {
@@ -28,8 +29,7 @@ export function allowanceOf(situation: Situation, nodes: readonly Node[]): { roo
     return node && isSpokenFor(node, workflow, now);
   });
   const own = policy.reclaim.maxNodes - workflows.filter((each) => isBeingReclaimed(each, now)).length;
-  const cap = Math.max(1, resolveAmount(maxUnavailable, nodes.length, 'up'));
-  const shared = cap - workflows.filter((each) => takesSlot(each, now)).length;
+  const shared = nodeCapOf(policy, nodes.length) - workflows.filter((each) => takesSlot(each, now)).length;
   return { room: Math.max(0, Math.min(own, shared)), limit: verdict(own <= shared ? 'reclaim-cap' : 'node-cap') };
 }
 

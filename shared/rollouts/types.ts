@@ -47,7 +47,6 @@ export interface Rollout extends KubeObject {
   spec: {
     replicas?: number;
     paused?: boolean;
-    minReadySeconds?: number;
     progressDeadlineAbort?: boolean;
     strategy?: { canary?: CanaryStrategy; blueGreen?: BlueGreenStrategy };
   };

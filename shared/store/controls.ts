@@ -4,7 +4,7 @@ import { HOME_NAMESPACE, POLICY_KEY, POLICY_NAME } from '../contract/names.js';
 import type { Kube } from '../kube/client.js';
 import { MINUTE } from '../objects/durations.js';
 import type { ConfigMap } from '../objects/types.js';
-import type { Brakes } from '../planner/snapshot.js';
+import type { Brakes } from '../policy/brakes.js';
 import { DEFAULT_POLICY } from '../policy/defaults.js';
 import { parsePolicy } from '../policy/parse.js';
 import type { Policy } from '../policy/policy.js';

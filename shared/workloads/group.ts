@@ -2,7 +2,7 @@ import type { Inventory, Need } from '../objects/inventory.js';
 import { KINDS, type Kind, type Objects, refersTo } from '../objects/kinds.js';
 import { controllerOf } from '../objects/owners.js';
 import { claimNamesOf, isFinished, originOf } from '../objects/pods.js';
-import { formatSelector } from '../objects/selectors.js';
+import { formatSelector } from '../objects/selector-text.js';
 import type { Deployment, KubeObject, Pod, ReplicaSet, StatefulSet } from '../objects/types.js';
 import { ROLLOUT_HASH_LABEL } from '../rollouts/state.js';
 import type { Rollout } from '../rollouts/types.js';

@@ -198,6 +198,9 @@ describe('the permissions', () => {
     expect(allowed('Operator', 'sqs:SendMessage')).toEqual(arns('Events', 'Steps'));
     expect(allowed('Operator', 'sqs:DeleteMessage')).toEqual(arns('DeadLetter', 'Undelivered'));
     expect(allowed('Operator', 'lambda:InvokeFunction')).toContain(arn(fn('sweep')));
+    for (const action of ['eks:DescribeNodegroup', 'eks:DescribeUpdate', 'eks:ListUpdates'])
+      expect(allowed('Operator', action)).toContainEqual(expect.stringContaining(':nodegroup/'));
+    expect(allowed('Operator', 'eks:UpdateNodegroupVersion')).toEqual([]);
     expect(allowed('Operator', 'cloudformation:DescribeStacks')).toEqual(['<AWS::StackId>']);
   });
 });

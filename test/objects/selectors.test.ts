@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { InputError } from '../../shared/contract/errors.js';
-import { formatSelector, matches, parseSelector, SelectorIndex } from '../../shared/objects/selectors.js';
+import { SelectorIndex } from '../../shared/objects/selector-index.js';
+import { formatSelector, parseSelector } from '../../shared/objects/selector-text.js';
+import { matches } from '../../shared/objects/selectors.js';
 
 const key = fc.constantFrom('app', 'tier', 'constructor', 'example.com/in');
 const value = fc.constantFrom('a', 'b', 'notin', '');

@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { messageFor } from '../../shared/workflows/message.js';
 import { newWorkflow } from '../../shared/workflows/request.js';
-import { healthEvent, spotWarning } from '../lab/aws/events.js';
+import { healthEvent, nodegroupUpdate, spotWarning } from '../lab/aws/events.js';
 import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
 import { presurge } from '../product/cli.js';
@@ -120,6 +120,16 @@ describe('with --stack', () => {
     expect([code, json.workflows[0].state]).toEqual([0, 'done']);
     expect(stack.logs.some((line: any) => line.workflow === idOf(stage.a) && line.stage === 'evict')).toBe(true);
     await stage.expectMoved('web');
+  });
+
+  it.for([
+    ['about another cluster', { cluster: 'other' }, 0, 'Nothing to do: it is about the cluster other.'],
+    ['that EKS will not describe', {}, 1, 'eks:DescribeUpdate failed'],
+  ] as const)('emit does not wait for an update %s', async ([, options, expected, text]) => {
+    const stage = await Stage.set(cloud().lab);
+    const file = stage.file('event.json', JSON.stringify(nodegroupUpdate('unknown', 'update-1', options)));
+    const { code, stdout, stderr } = await withStack('emit', file);
+    expect([code, stdout + stderr]).toEqual([expected, expect.stringContaining(text)]);
   });
 
   it('replay --all feeds an event that EventBridge could not deliver back in', async () => {

@@ -3,8 +3,6 @@ import { isOpen, nextOpening } from '../../shared/policy/window.js';
 
 const window = (day, start, end, timeZone = 'UTC') => ({ days: [day], start, end, timeZone });
 
-it('is always open without a window', () => expect(isOpen(undefined, 0)).toBe(true));
-
 // 2027-01-03, 2027-03-28 and 2027-10-31 are Sundays; Berlin changes its clocks on the last two.
 it.each([
   ['at its start', window('sun', '09:00', '17:00'), '2027-01-03T09:00Z', 'open'],

@@ -1,10 +1,12 @@
 /** What the text and the page both say. */
+
 import { formatDuration } from '../../../shared/objects/durations.js';
 import { plural } from '../../../shared/reasons/verdict.js';
 import type { Report } from '../../../shared/reports/report.js';
 import { lengthOf } from '../../../shared/reports/spans.js';
 import { isBelow } from '../../../shared/reports/totals.js';
 import type { Result, WorkloadReport } from '../../../shared/reports/workload.js';
+import { span } from '../waits.js';
 
 export const RESULT_WORDS: Record<Result, string> = {
   below: '✖ below count',
@@ -50,7 +52,7 @@ export function headlineOf({ workloads, isFinal }: Report): string {
 
 /** What limits the whole report. */
 export function caveatsOf({ workflow: { status }, isFinal, window, workloads }: Report, now: number): string[] {
-  const age = formatDuration(Math.max(0, Math.round((now - window.to) / 1000) * 1000));
+  const age = span(now - window.to);
   return [
     !isFinal && `The workflow has not ended. The figures stop at its last write, ${age} before this report.`,
     status.missedDeadline && 'Pods were still running on the node at its deadline.',
