@@ -2,10 +2,11 @@ import { HOME_NAMESPACE } from '../contract/names.js';
 import type { Kube } from '../kube/client.js';
 import type { Mirror } from '../kube/mirror.js';
 import { type ObjectWrite, perform, type Written } from '../kube/writes.js';
-import { versionOf } from '../objects/inventory.js';
+import { bearsOurManager } from '../objects/owners.js';
 import { type Action, freeToStart, keyOfAction } from '../planner/actions.js';
 import type { Memory, Refusal } from '../planner/snapshot.js';
 import { storedSurge, surgeNameOf } from '../store/layout.js';
+import { keyOfKnob } from '../surge/knobs.js';
 import { backoffMs } from './backoff.js';
 import type { Engine } from './engine.js';
 import { mayHaveLanded, refusalFrom } from './refusals.js';
@@ -105,27 +106,36 @@ export class Executor implements Memory {
   }
 
   private async write(action: Action): Promise<void> {
-    const { kube, records } = this.engine;
+    if ('surge' in action) return this.store(action);
+    const { kube } = this.engine;
     const { mirror } = this;
-    if ('surge' in action) {
-      const map = mirror.inventory.named('ConfigMap', HOME_NAMESPACE, surgeNameOf(action.surge));
-      if (action.type === 'record-surge')
-        return mirror.put('ConfigMap', await records.write(storedSurge(action.surge), map));
-      if (map) await kube.delete('ConfigMap', map, { unchanged: true });
-      return map && mirror.forget('ConfigMap', map.metadata.uid);
-    }
     const written = await this.send(action);
     if (action.type === 'evict' || action.type === 'delete')
       this.removed.set(action.object.metadata.uid, kube.now() + TRUST_MS);
-    if (action.type === 'tune') this.written.add(action.object.metadata.uid);
+    if (action.type === 'tune')
+      for (const field in action.values) this.written.add(keyOfKnob(action.object.metadata.uid, field));
     if (action.type === 'lift-guard') mirror.forget('PodDisruptionBudget', action.object.metadata.uid);
     if (!written) return;
     const { kind, object, partial } = written;
     if (!partial) return mirror.put(kind, object);
-    await mirror.until(
-      () => versionOf(mirror.inventory.find(kind, object.metadata.uid) ?? object) >= versionOf(object),
-      CATCH_UP_MS,
-    );
+    await mirror.until(() => !mirror.isNews(kind, object), CATCH_UP_MS);
+  }
+
+  private async store(action: Extract<Action, { surge: unknown }>): Promise<void> {
+    const { kube, records } = this.engine;
+    const { mirror } = this;
+    const { surge } = action;
+    const map = mirror.inventory.named('ConfigMap', HOME_NAMESPACE, surgeNameOf(surge));
+    if (action.type === 'record-surge') return mirror.put('ConfigMap', await records.write(storedSurge(surge), map));
+    // The record holds the only copy of the baselines.
+    for (const { kind, name, uid } of action.unconfirmed) {
+      const found = await kube.get(kind, { namespace: surge.namespace, name });
+      if (found?.metadata.uid === uid && bearsOurManager(found) && mirror.isNews(kind, found))
+        return mirror.put(kind, found);
+    }
+    if (map) await kube.delete('ConfigMap', map, { unchanged: true });
+    if (map) mirror.forget('ConfigMap', map.metadata.uid);
+    for (const { target, field } of surge.knobs) this.written.delete(keyOfKnob(target.uid, field));
   }
 
   private async send(action: ObjectWrite): Promise<Written> {

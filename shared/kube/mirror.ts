@@ -91,6 +91,12 @@ export class Mirror {
     }
   }
 
+  /** Whether the API server has given a later version of the object than any that was seen here. */
+  isNews(kind: Kind, object: KubeObject): boolean {
+    const known = this.inventory.find(kind, object.metadata.uid);
+    return versionOf(object) > (known ? versionOf(known) : (this.gone.get(object.metadata.uid) ?? -1));
+  }
+
   /** Takes in the reply to a write, which the watch will bring only later. */
   put(kind: Kind, object: KubeObject): void {
     if (versionOf(object) <= (this.gone.get(object.metadata.uid) ?? -1)) return;

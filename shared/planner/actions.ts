@@ -1,5 +1,5 @@
 import type { Budget, KubeObject, Node, Pod } from '../objects/types.js';
-import type { Field, Surge, TunableKind } from '../surge/record.js';
+import type { Field, Knob, Surge, TunableKind } from '../surge/record.js';
 import type { Reference } from '../workloads/group.js';
 
 /** All of presurge's marks on a node. A missing one is taken off, if it is ours. */
@@ -27,7 +27,9 @@ export type Write =
   | { type: 'delete'; object: Pod; graceSeconds: number }
   | { type: 'tune'; kind: TunableKind; object: KubeObject; values: Partial<Record<Field, number | null>> }
   | { type: 'disown'; kind: TunableKind; object: KubeObject }
-  | { type: 'record-surge' | 'forget-surge'; surge: Surge }
+  | { type: 'record-surge'; surge: Surge }
+  /** `unconfirmed` are the targets that seem gone or never written, as they would to a watch that is behind. */
+  | { type: 'forget-surge'; surge: Surge; unconfirmed: Knob['target'][] }
   | { type: 'set-guard'; guard: Guard; object?: Budget }
   | { type: 'lift-guard'; object: Budget };
 

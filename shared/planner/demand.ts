@@ -1,12 +1,12 @@
 import { describeRule, extraNeeded } from '../budgets/arithmetic.js';
 import { plural, type Verdict, verdict } from '../reasons/verdict.js';
-import { writerOf } from '../surge/knobs.js';
+import { keyOfKnob, writerOf } from '../surge/knobs.js';
 import type { Move } from '../workflows/record.js';
 import { closingChoice, closingRaiseOf } from './closing.js';
 import { type Departure, isUrgent } from './departure.js';
 import { diagnose, finalDiagnosis } from './diagnosis.js';
 import { activeMembers, type Front, isSurging, type Leaver, leavesFreely, type Share, waitLimit } from './front.js';
-import { chooseMethod, MOST_EXTRA_FOR_BUDGET } from './method.js';
+import { chooseMethod, MOST_EXTRA_FOR_BUDGET, reachableWave } from './method.js';
 import type { Pass } from './pass.js';
 import { waveOf } from './profile.js';
 import { isExposed } from './standby.js';
@@ -22,9 +22,10 @@ export function settleDemand(pass: Pass, front: Front, standby: Departure | unde
   const wanted = front.leavers.filter((leaver) => wantsReplacement(pass, leaver, standby));
   const urgent = wanted.filter(({ share }) => isUrgent(share.departure)).length;
   const { profile } = front;
-  const wave = Math.max(Math.min(urgent, waveOf(profile, true)), Math.min(wanted.length, waveOf(profile, false)));
+  const most = Math.max(Math.min(urgent, waveOf(profile, true)), Math.min(wanted.length, waveOf(profile, false)));
   const closing = closingRaiseOf(front);
   const failed: Move['refused'] = Object.assign({}, ...front.shares.map(({ move }) => move.refused));
+  const wave = reachableWave(profile, most, failed);
   front.choice = closing ? closingChoice(pass, front, wave, failed) : chooseMethod(profile, wave, failed);
   if (front.choice.method === 'evict' || wanted.length === 0) return;
   front.impasse = checkBudgets(pass, front, wave, urgent > 0);
@@ -90,7 +91,7 @@ function refusalsOf(pass: Pass, front: Front): Move['refused'] {
       ({ knob, value }) =>
         value !== knob.baseline ||
         shares.some(({ move }) => move.step === 'await-ready') ||
-        pass.snapshot.memory.written.has(knob.target.uid),
+        pass.snapshot.memory.written.has(keyOfKnob(knob.target.uid, knob.field)),
     );
   // A count that is off its baseline with no owner to blame must not be raised again from there.
   const writer = taken

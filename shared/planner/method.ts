@@ -51,6 +51,13 @@ export function chooseMethod(profile: Profile, pods: number, refused: Move['refu
   return { method: 'replicas', why: verdict('count-is-free') };
 }
 
+/** A Rollout's rounding can rule out a wave of `most` pods and still allow a smaller one. */
+export function reachableWave(profile: Profile, most: number, refused: Move['refused']): number {
+  if (profile.owner.kind !== 'Rollout') return most;
+  for (let wave = most; wave > 0; wave--) if (!chooseMethod(profile, wave, refused).impossible) return wave;
+  return most;
+}
+
 function raiseFor({ knobs }: Profile, owner: Scalable, pods: number): Raise | undefined {
   if (owner.kind !== 'Rollout') return undefined;
   const extra = new Map([[owner.set.metadata.uid, Math.max(1, pods)]]);

@@ -11,6 +11,7 @@ import { closed, observe } from './receipt.js';
 const SHRINK_MS = 10_000;
 /** A workload that is deleted blocks for a moment, since its budget and owner go wrong before its pods are collected. */
 const COLLECTION_MS = 10_000;
+const AWAITS_CALM = 'The surge is taken back once every Ready pod serves and no rollout is under way.';
 
 export interface Row {
   move: Move;
@@ -24,7 +25,7 @@ export function rowOf(pass: Pass, share: Share): Row {
   const { move, front, leavers, departure } = share;
   const { profile, choice } = front;
   const isClean = isTakenBack(pass, share);
-  const fate = leadingFate(share, isClean);
+  const fate = leadingFate(pass, share, isClean);
   const staying = leavers.filter(({ stopping, returned }) => !stopping && !returned);
   const cutOffs = staying.flatMap(({ cutOffAt }) => cutOffAt ?? []);
   // Once its pods are on their way, the row keeps the method that moved them.
@@ -32,6 +33,7 @@ export function rowOf(pass: Pass, share: Share): Row {
   const waitingSince =
     fate.step === move.step && fate.verdict.code === move.verdict.code ? move.waitingSince : pass.now;
   const mayPass = fate.blocked && (isBeingDeleted(profile) || fate.verdict.code === 'budget-uncomputable');
+  const isShrinking = front.restoring || leavers.some(isToHandBack);
   const next: Move = {
     ...move,
     method,
@@ -46,7 +48,8 @@ export function rowOf(pass: Pass, share: Share): Row {
     until: mayPass ? waitingSince + COLLECTION_MS : fate.until,
     blocked: fate.blocked,
     cutOffAt: cutOffs.length > 0 ? Math.min(...cutOffs) : undefined,
-    withdrawingSince: front.restoring || leavers.some(isToHandBack) ? move.withdrawingSince : undefined,
+    withdrawingSince: isShrinking ? move.withdrawingSince : undefined,
+    shrinkBy: isShrinking || departure.mode === 'undoing' ? move.shrinkBy : undefined,
     pendingSince:
       fate.verdict.code === 'no-capacity' && fate.step === 'await-ready' ? (move.pendingSince ?? pass.now) : undefined,
   };
@@ -69,7 +72,7 @@ function timed(receipt: Move['receipt'], { step, since }: Move, until: number): 
   return { ...receipt, stepMs: { ...receipt.stepMs, [step]: (receipt.stepMs[step] ?? 0) + until - since } };
 }
 
-function leadingFate({ leavers, move, departure }: Share, isClean: boolean): Fate {
+function leadingFate(pass: Pass, { leavers, move, departure }: Share, isClean: boolean): Fate {
   const fates = leavers.flatMap(({ fate }) => (fate && fate.step !== 'finish' ? fate : []));
   const isShuttingDown = ({ verdict }: Fate): number => Number(verdict.code === 'stopping');
   const [slowest] = fates
@@ -80,6 +83,8 @@ function leadingFate({ leavers, move, departure }: Share, isClean: boolean): Fat
   // A pod that still wants its replacement keeps it until the workflow's end takes it back.
   const isHolding = leavers.some(({ wanted, fate }) => wanted && fate?.blocked);
   if (block && (isClean || isHolding || departure.mode === 'undoing' || departure.mode === 'observing')) return block;
+  if (!isClean && move.shrinkBy && !pass.reached(move.shrinkBy))
+    return { step: 'restore', verdict: verdict('restoring', AWAITS_CALM), until: move.shrinkBy };
   if (!isClean) return { step: 'restore', verdict: verdict('restoring') };
   return { step: 'finish', verdict: verdict('moved', `${plural(move.pods, 'pod')} moved.`) };
 }

@@ -38,6 +38,7 @@ export function plan(snapshot: Snapshot): Plan {
   };
   const shares = planFronts(pass, fronts, departures, leave);
   const isGuarded = planGuards(pass, fronts, isAllRead);
+  pass.hasStrays ||= fronts.some((front) => front.restoring && front.shares.length === 0);
   admitQueued(pass, departures, fronts, isAllRead);
   const workflows = departures.map((departure) => ({
     ...departure.workflow,

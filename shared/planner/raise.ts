@@ -11,7 +11,7 @@ import type { Scalable } from '../workloads/group.js';
 import { activeMembers, type Front, ownedMembers } from './front.js';
 import type { Pass } from './pass.js';
 import { baselineOf, type Profile } from './profile.js';
-import { prepareShrink } from './shrink.js';
+import { awaitsRollout, prepareShrink } from './shrink.js';
 
 interface Goal {
   kind: TunableKind;
@@ -48,11 +48,12 @@ export function planRaise(pass: Pass, fronts: Front[], surge: Surge | undefined,
   const lowers = unmet.some(({ kind, object, field, value }) => (value ?? -1) < (knobValue(kind, object, field) ?? -1));
   const undoes = lowers || wanted.length === 0;
   if (undoes ? !(leave.lower && fronts.every((front) => mayShrink(pass, front))) : !leave.start) return undoes;
-  if (lowers && !fronts.every((front) => prepareShrink(pass, front))) return true;
+  if (lowers && !fronts.every((front) => !awaitsRollout(pass, front) && prepareShrink(pass, front))) return true;
   // An autoscaler undoes any count outside its bounds, so the bounds move first, in both directions.
   const first = unmet.find(({ object }) => object.metadata.uid !== lane) ?? unmet[0];
   if (!first) {
     if (wanted.length === 0) close(pass, surge, states);
+    else lowerPeak(pass, surge, wanted);
   } else if (first.object.metadata.uid !== lane || isFloorInForce(pass, surge)) {
     const values = unmet.filter(({ object }) => object === first.object).map(({ field, value }) => [field, value]);
     pass.act(lane, { type: 'tune', kind: first.kind, object: first.object, values: Object.fromEntries(values) });
@@ -136,6 +137,15 @@ function isFloorInForce(pass: Pass, { namespace, workload, knobs }: Surge): bool
   return (scaler.hpa.spec.minReplicas ?? 1) === Math.max(1, scaler.object.spec.minReplicaCount ?? 0);
 }
 
+/** Once a lower count stands, an autoscaler that goes above it is following its load, and must not be undone. */
+function lowerPeak(pass: Pass, surge: Surge, wanted: Goal[]): void {
+  const count = wanted.find(({ field }) => field === 'replicas')?.value ?? Number.POSITIVE_INFINITY;
+  const isAbove = ({ field, peak }: Knob): boolean => field === 'replicas' && peak > count;
+  if (!wanted.some(({ field }) => field === 'floor') || !surge.knobs.some(isAbove)) return;
+  const knobs = surge.knobs.map((knob) => (isAbove(knob) ? { ...knob, peak: count } : knob));
+  pass.act(surge.workload.uid, { type: 'record-surge', surge: { ...surge, knobs } });
+}
+
 /** Ownership left behind would make a later server-side apply of another value conflict. */
 function close(pass: Pass, surge: Surge, states: KnobState[]): void {
   const owned = states.find(
@@ -143,7 +153,12 @@ function close(pass: Pass, surge: Surge, states: KnobState[]): void {
   );
   const lane = surge.workload.uid;
   if (owned?.object) pass.act(lane, { type: 'disown', kind: owned.knob.target.kind, object: owned.object });
-  else pass.act(lane, { type: 'forget-surge', surge });
+  else {
+    const unconfirmed = states
+      .filter(({ object, hold }) => !object || hold === 'pending')
+      .map(({ knob }) => knob.target);
+    pass.act(lane, { type: 'forget-surge', surge, unconfirmed });
+  }
 }
 
 /** A controller that meets the lower count before the eviction removes the new pod instead of the needless one. */

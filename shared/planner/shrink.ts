@@ -1,24 +1,68 @@
 /**
- * A controller removes needless pods without asking their budget, whose status counts them a moment longer. Another
- * drainer could evict in their place, so the budget has to stop offering them before a surge is taken back.
+ * What has to hold before a surge is taken back. A controller removes needless pods without asking their budget, and
+ * without regard to whether the pods that it keeps serve yet.
  */
 import { allowedNow, syncFailureOf } from '../budgets/arithmetic.js';
+import { SECOND } from '../objects/durations.js';
 import { isHandedOver, isReady, isTerminating, isUp, ordinalOf, readySince } from '../objects/pods.js';
 import type { Budget, Pod } from '../objects/types.js';
-import { type Front, isOversized, isToHandBack, laneOf, ownedMembers, podsOnDeadNodes, spareOf } from './front.js';
+import {
+  activeMembers,
+  type Front,
+  isOversized,
+  isToHandBack,
+  laneOf,
+  ownedMembers,
+  podsOnDeadNodes,
+  spareOf,
+} from './front.js';
 import { isGuardTight, standingGuardOf } from './guards.js';
 import type { Pass } from './pass.js';
+import { dependableAt, warmUpOf } from './profile.js';
 import { vouchedFor } from './surplus.js';
 
 /** How long an eviction that a budget has granted may take to reach its pod. */
 const GRANTED_MS = 10_000;
 /** Each evicted pod is replaced, and the replacements could turn Ready as fast as they are evicted. */
 const WITHDRAWAL_MS = 20_000;
+/** A rollout may never end. */
+const ROLLOUT_MS = 60_000;
 
 /** Call it only when a hand-back or a lower count is due: it may evict a replacement to clear the way. */
 export function prepareShrink(pass: Pass, front: Front): boolean {
-  front.isReadyToShrink ??= !mayMeetDrainer(front) || (isGuardTight(pass, front) && withdraw(pass, front));
+  front.isReadyToShrink ??= isBudgetClosed(pass, front) && !awaitsWarmUp(pass, front);
   return front.isReadyToShrink;
+}
+
+/** A budget's status counts removed pods a moment longer, and another drainer could evict in their place. */
+function isBudgetClosed(pass: Pass, front: Front): boolean {
+  return !mayMeetDrainer(front) || (isGuardTight(pass, front) && withdraw(pass, front));
+}
+
+/** Among Ready pods the controller picks from the most crowded node, so it may take one that serves and keep one that does not. */
+function awaitsWarmUp(pass: Pass, front: Front): boolean {
+  const { profile } = front;
+  const active = activeMembers(pass, profile);
+  const warming = active.find((pod) => isReady(pod) && !pass.reached(dependableAt(profile, pod)));
+  if (!warming || needlessAmongReady(pass, front).length === 0) return false;
+  // Each extra pod can start the wait over. A pod that keeps failing its probe must not.
+  return isPutOff(pass, front, Math.max(1, active.length - profile.count) * (warmUpOf(profile, warming) + SECOND));
+}
+
+/**
+ * In mid-rollout a lower count is taken from both ReplicaSets. The Deployment controller goes on counting the pods
+ * that it has just removed, and removes old ones in their place.
+ */
+export function awaitsRollout(pass: Pass, front: Front): boolean {
+  const { owner, midRollout, count } = front.profile;
+  const isRolling = midRollout && count > 0 && !(owner.kind === 'Deployment' && owner.object.spec.paused);
+  // Where a replacement has no room, it needs that of the extra pod.
+  return isRolling && !front.shares.some(({ move }) => move.pendingSince) && isPutOff(pass, front, ROLLOUT_MS);
+}
+
+function isPutOff(pass: Pass, { shares }: Front, limitMs: number): boolean {
+  for (const { move } of shares) move.shrinkBy ??= pass.now + limitMs;
+  return shares.some(({ move }) => !pass.reached(move.shrinkBy));
 }
 
 function mayMeetDrainer({ present }: Front): boolean {

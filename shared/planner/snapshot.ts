@@ -24,6 +24,7 @@ export interface Memory {
   removed: ReadonlyMap<string, number>;
   /** The last answer to each action that failed, by `keyOfAction`. */
   refusals: ReadonlyMap<string, Refusal>;
+  /** The knobs of present surges that have been tuned, by `keyOfKnob`. */
   written: ReadonlySet<string>;
 }
 

@@ -139,7 +139,7 @@ function goingOn({ status, mode }: Departure, wait: Wait): Status {
 
 function concluded(pass: Pass, departure: Departure, ending: Ending, isUndone: boolean): Status {
   const { status, workflow } = departure;
-  const until = ending.at + UNDO_LIMIT_MS;
+  const until = Math.max(ending.at, ...status.moves.map(({ shrinkBy = 0 }) => shrinkBy)) + UNDO_LIMIT_MS;
   if (!isUndone && !pass.expired(until, UNDO_RETRY_MS)) {
     const state = status.state === 'running' ? 'running' : 'queued';
     return { ...status, state, step: 'restore', verdict: verdict('restoring', ending.verdict.message), until };

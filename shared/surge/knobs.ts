@@ -19,7 +19,11 @@ export function knobValue(kind: TunableKind, object: KubeObject, field: Field): 
   return (valueAt(object, pathOfKnob(kind, field)) as number | undefined) ?? null;
 }
 
-/** `written` has the UIDs that this process has tuned: an HPA has no generation to tell a reset from a first write. */
+export function keyOfKnob(uid: string, field: string): string {
+  return `${uid}/${field}`;
+}
+
+/** `written` has the knobs that this process has tuned: an HPA has no generation to tell a reset from a first write. */
 export function knobStatesOf(
   inventory: Inventory,
   surge: Surge | undefined,
@@ -51,6 +55,10 @@ function holdOn(
   // Up to the floor that we raised, the autoscaler is only doing what we asked.
   if (isAutoscaled && knob.field === 'replicas') return (value ?? 1) <= knob.peak ? 'ours' : 'lost';
   const { generation, uid } = object.metadata;
-  const isUntouched = generation === undefined ? !written.has(uid) : generation === knob.generation;
-  return isUntouched && value === knob.baseline ? 'pending' : 'lost';
+  const isUntouched =
+    generation === undefined ? !written.has(keyOfKnob(uid, knob.field)) : generation === knob.generation;
+  if (value !== knob.baseline) return 'lost';
+  if (isUntouched) return 'pending';
+  // An absent field has no owner, so this is all that shows of one that was put back while others stay raised.
+  return value === null ? 'ours' : 'lost';
 }

@@ -22,7 +22,7 @@ const knobSchema = z
     field: z.enum(['replicas', 'minPods', 'floor', 'ceiling']),
     /** Null: the field was absent, which is not the same as 0. */
     baseline: z.nullable(z.int().check(z.nonnegative())),
-    /** The highest value that was asked for. */
+    /** The highest value that was asked for and may still stand. */
     peak: z.int(),
     /** The target's generation before the first write. While it stands, that write has not happened. */
     generation: z.optional(z.number()),

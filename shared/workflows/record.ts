@@ -86,6 +86,8 @@ const moveSchema = z.object({
   pendingSince: maybeTime,
   /** Since when serving replacements are being evicted, so that the surge can be taken back. */
   withdrawingSince: maybeTime,
+  /** The limit of the wait for a safe moment to take the surge back. */
+  shrinkBy: maybeTime,
   receipt: receiptSchema,
 });
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { pathOf } from '../lab/paths.js';
 import { until } from '../lab/until.js';
-import { Stage, useLab } from '../product/cluster.js';
+import { recordOf, Stage, useLab } from '../product/cluster.js';
 
 const lab = useLab();
 const METHODS = ['replicas', 'handover'];
@@ -78,6 +78,38 @@ describe.concurrent('planned work whose replacement does not come is undone and 
     await stage.expectUnharmed('web');
     expect(stage.observer.workload('web').podsCreated).toBe(1);
   });
+});
+
+describe.concurrent('a controller removes pods from the most crowded node, and takes no notice of minReadySeconds', () => {
+  it.for(METHODS)('so an abort waits until the replacement serves (%s)', async (method) => {
+    const stage = await Stage.set(lab());
+    const { scene, a, b } = stage;
+    await scene.deployment('web', { on: [a, b, b], minReadySeconds: 8 });
+    await Promise.all([scene.cordon(b), scene.node('c')]);
+    await until(async () => (await scene.get('Deployment', 'web')).status.availableReplicas === 3, 'web to serve');
+    const drain = stage.drain(stage.config({ workloads: { method } }));
+    await stage.awaits('web', 'settling');
+    expect((await stage.run('abort', a.name)).code).toBe(0);
+    await drain;
+    await stage.expectUnharmed('web');
+  });
+});
+
+it.concurrent('a rollout that begins in mid-surge ends before the count is lowered', async () => {
+  const stage = await Stage.set(lab());
+  const { scene, a, b } = stage;
+  const strategy = { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } };
+  await scene.deployment('web', { on: [a, b, b], strategy });
+  const release = stage.hold('web');
+  const drain = stage.drain();
+  await stage.grows('web', 4);
+  await scene.patch('Deployment', 'web', { spec: { template: { metadata: { annotations: { release: '2' } } } } });
+  await until(async () => (await recordOf(lab(), a)).status.moves[0]?.method === 'handover', 'the other method');
+  expect((await scene.get('Deployment', 'web')).spec.replicas).toBe(4);
+  release();
+  expect((await drain).code).toBe(0);
+  await stage.grows('web', 3);
+  await stage.expectMoved('web');
 });
 
 describe.concurrent('when the old pod stops serving in mid-surge', () => {

@@ -1,8 +1,15 @@
 import { beforeAll, describe, expect, it, type TestContext } from 'vitest';
+import { ApiProxy } from '../faults/proxy.js';
+import { setDemand } from '../lab/actors/demand.js';
 import { autoscale } from '../lab/actors/hpa.js';
 import { startKeda } from '../lab/actors/keda.js';
 import { defineRollouts, type RolloutOptions, startRollouts } from '../lab/actors/rollouts/index.js';
-import { Stage, useLab } from '../product/cluster.js';
+import { HASH_LABEL } from '../lab/actors/rollouts/targets.js';
+import { pathOf } from '../lab/paths.js';
+import { isReady } from '../lab/pods.js';
+import { until } from '../lab/until.js';
+import { presurge } from '../product/cli.js';
+import { Stage, surgeOf, useLab } from '../product/cluster.js';
 
 const lab = useLab();
 beforeAll(() => defineRollouts(lab()));
@@ -120,6 +127,25 @@ describe.concurrent('an Argo Rollout is moved per ReplicaSet', () => {
     await stage.expectMoved('web');
     expect(stage.observer.workload('web').peakPods).toBe(13);
   });
+
+  it("keeps the stable pod's replacement when the canary is done first", async (context) => {
+    const options = { strategy: 'routed', replicas: 4, weight: 5, startMs: 6_000 } as const;
+    const { stage, rollout, expectAsBefore } = await setUp(context, 'both', options);
+    context.onTestFinished(lab().kubelets.hurry(stage.scene.namespace, { [HASH_LABEL]: rollout.canaryHash }));
+    expect((await stage.drain()).code).toBe(0);
+    await expectAsBefore();
+    const { startedAt } = stage.observer;
+    const first = stage.newPods('web').find((pod) => pod.hash === rollout.stableHash && pod.createdAt > startedAt);
+    expect(first?.readyAt).toBeDefined();
+  });
+
+  it('in a smaller wave, if rounding rules out the whole one', async (context) => {
+    const { stage, expectAsBefore } = await setUp(context, 'canary', { strategy: 'basic', replicas: 10, weight: 20 });
+    await stage.scene.budget('web', { maxUnavailable: 1 });
+    expect((await stage.drain()).code).toBe(0);
+    await expectAsBefore();
+    await stage.expectMoved('web');
+  });
 });
 
 describe.concurrent('an autoscaler on a Rollout gets its floor and ceiling back exactly', () => {
@@ -151,6 +177,99 @@ describe.concurrent('an autoscaler on a Rollout gets its floor and ceiling back 
       expect((await lab().api.get(keda.path('web'))).spec).toEqual(spec);
     },
   );
+});
+
+describe.concurrent('a Rollout under an HPA, with pods on two leaving nodes', () => {
+  async function onTwoNodes({ onTestFinished }: TestContext, max: number, startMs?: number) {
+    const stage = await Stage.set(lab());
+    const { scene, a, b } = stage;
+    const c = await scene.node('c');
+    const rollouts = await startRollouts(lab(), scene);
+    onTestFinished(() => rollouts.stop());
+    const rollout = await rollouts.rollout('web', { state: 'promoted', replicas: 3, stableOn: [a, c, b], startMs });
+    await Promise.all([scene.budget('web', { maxUnavailable: 1 }), scene.cordon(c)]);
+    const { spec } = await autoscale(lab(), scene, 'web', { kind: 'Rollout', max });
+    await stage.observe();
+    const expectBoundsBack = async () => {
+      await stage.expectClean();
+      expect((await scene.get('HorizontalPodAutoscaler', 'web')).spec).toEqual(spec);
+      expect(stage.observer.workload('web').lowestServing).toBe(3);
+    };
+    return { stage, rollout, expectBoundsBack, drainOther: () => stage.run('drain', c.name, '--deadline=10m') };
+  }
+
+  it('gets its ceiling raised too when the second node joins', async (context) => {
+    const { stage, drainOther, expectBoundsBack } = await onTwoNodes(context, 4);
+    const release = stage.hold('web');
+    const first = stage.drain('--deadline=10m');
+    await stage.grows('web', 4);
+    const second = drainOther();
+    await stage.grows('web', 5).finally(release);
+    expect([(await first).code, (await second).code]).toEqual([0, 0]);
+    await expectBoundsBack();
+  });
+
+  it('is surged a second time by the same process', async (context) => {
+    const { stage, drainOther, expectBoundsBack } = await onTwoNodes(context, 10);
+    await stage.scene.deployment('slow', { on: stage.a });
+    const release = stage.hold('slow');
+    const first = stage.drain();
+    await stage.awaits('web', 'moved');
+    const second = drainOther();
+    await second.shows(/web.*1 pod moved/).finally(release);
+    expect([(await first).code, (await second).code]).toEqual([0, 0]);
+    await expectBoundsBack();
+  });
+
+  it('keeps the count that the load calls for, though the surge has once been as high', async (context) => {
+    const { stage, rollout, drainOther, expectBoundsBack } = await onTwoNodes(context, 10, 5_000);
+    await lab().api.delete(stage.scene.path('PodDisruptionBudget', 'web'));
+    await stage.scene.patch('Rollout', 'web', { metadata: { annotations: { 'presurge/method': 'replicas' } } });
+    const hasCount = (count: number) => until(async () => (await rollout.get()).spec.replicas === count, `${count}`);
+    const release = stage.hold('web');
+    const drains = [stage.drain('--deadline=10m'), drainOther()];
+    await stage.grows('web', 5);
+    const late = await until(
+      async () => (await stage.scene.pods('web')).find((pod) => pod.spec.nodeName && !isReady(pod)),
+      'a replacement to be bound',
+    );
+    await lab().kubelets.setReady(late, false);
+    release();
+    await hasCount(4);
+    const resume = stage.hold('web');
+    await until(
+      async () => (await surgeOf(lab(), await rollout.get()))?.knobs[0].peak === 4,
+      'the lower count on record',
+    );
+    await setDemand(lab(), stage.scene, 'web', 5);
+    await hasCount(6);
+    resume();
+    await lab().kubelets.setReady(late, true);
+    expect((await Promise.all(drains)).map(({ code }) => code)).toEqual([0, 0]);
+    await hasCount(5);
+    await expectBoundsBack();
+  });
+});
+
+it('puts back the floor of a ScaledObject that a list has failed to show', async (context) => {
+  const { stage, expectAsBefore } = await setUp(context, 'stable', { strategy: 'routed', state: 'promoted' });
+  const [keda, proxy] = await Promise.all([startKeda(lab(), stage.scene), ApiProxy.start(lab())]);
+  context.onTestFinished(() => keda.stop().finally(() => proxy.stop()));
+  const { spec } = await keda.scaledObject('web', { kind: 'Rollout' });
+  stage.hold('web');
+  await stage.observe();
+  const drain = stage.run('drain', stage.a.name);
+  await stage.grows('web', 2);
+  drain.child.kill('SIGKILL');
+  await drain;
+  await lab().api.delete(pathOf('Lease', 'presurge-system', 'presurge'));
+  // As from an API server that has yet to load its roles.
+  proxy.rule = ({ resource, name }) => (resource === 'scaledobjects' && !name ? { before: () => 403 } : undefined);
+  expect((await presurge(undefined, ['abort', stage.a.name], { env: { KUBECONFIG: proxy.kubeconfig() } })).code).toBe(
+    0,
+  );
+  expect((await lab().api.get(keda.path('web'))).spec).toEqual(spec);
+  await expectAsBefore();
 });
 
 describe.concurrent('a Rollout with no safe method is left as it is, and the reason says why', () => {

@@ -1,6 +1,6 @@
 /** A TLS proxy in front of the lab's API server, which shows each request to a rule before passing it on. */
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Agent, createServer, request, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
@@ -57,6 +57,14 @@ export class ApiProxy {
     this.url = `https://127.0.0.1:${(server.address() as AddressInfo).port}`;
     this.agent = new Agent({ ca: lab.caPem, keepAlive: true });
     server.on('request', (incoming, response) => this.relay(incoming, response).catch(() => response.destroy()));
+  }
+
+  /** The path of a kubeconfig for presurge's identity that leads through the proxy. */
+  kubeconfig(): string {
+    const { lab } = this;
+    const path = join(lab.folder, 'proxied.kubeconfig');
+    writeFileSync(path, readFileSync(lab.kubeconfig('presurge'), 'utf8').replace(lab.url, this.url));
+    return path;
   }
 
   /** Resolves when the API server has answered every write that was passed on. */

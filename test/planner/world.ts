@@ -23,6 +23,8 @@ export interface App {
   budget?: any;
   guard?: any;
   pods: any[];
+  /** The controller is taken to act on a count or a hand-back before these turn Ready. */
+  startingAtWrite?: any[];
 }
 
 export interface Naming {
@@ -113,7 +115,7 @@ export class World {
       const { set, top, shape } = app;
       const owned = this.active(app).filter(({ metadata }) => !metadata.annotations?.[HANDED_OVER]);
       set.spec.replicas = top.spec.replicas;
-      const rank = (pod: any): number => (isReady(pod) ? 1 : 0) + (this.serving(app).includes(pod) ? 1 : 0);
+      const rank = (pod: any): number => Number(isReady(pod)) + Number(!app.startingAtWrite?.includes(pod));
       const victims = (pick % 2 ? owned : owned.toReversed()).toSorted((a, b) => rank(a) - rank(b));
       for (const pod of victims.slice(0, Math.max(0, owned.length - set.spec.replicas))) this.terminate(pod);
       const present = shape.kind === 'StatefulSet' ? app.pods.length : owned.length;
@@ -149,6 +151,8 @@ export class World {
         annotations: { [HANDED_OVER]: mark },
       });
     }
+    if (action.type === 'tune' || action.type === 'hand-back')
+      app.startingAtWrite = app.pods.filter((pod) => !isReady(pod));
     if (action.type === 'tune') {
       const metadata = {
         generation: target.metadata.generation + 1,

@@ -63,8 +63,16 @@ export function idOf(node: LabNode): string {
   return `wf-${node.uid.replaceAll('-', '').slice(0, 10)}`;
 }
 
-export async function recordOf(lab: Lab, node: LabNode): Promise<any> {
-  const map = await lab.api.find(pathOf('ConfigMap', HOME, idOf(node)));
+export function recordOf(lab: Lab, node: LabNode): Promise<any> {
+  return storedIn(lab, idOf(node));
+}
+
+export function surgeOf(lab: Lab, workload: any): Promise<any> {
+  return storedIn(lab, `surge-${workload.metadata.uid}`);
+}
+
+async function storedIn(lab: Lab, name: string): Promise<any> {
+  const map = await lab.api.find(pathOf('ConfigMap', HOME, name));
   return map && JSON.parse(map.data['record.json']);
 }
 

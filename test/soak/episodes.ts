@@ -1,6 +1,3 @@
-/** Larger faults, which come one after another while the trials run. */
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../lab/until.js';
 import { presurge } from '../product/cli.js';
@@ -41,10 +38,7 @@ export const EPISODES = {
   },
 
   async 'command line held the Lease beside Lambda'({ rig }, dice) {
-    const { lab, proxy } = rig;
-    const KUBECONFIG = join(lab.folder, 'proxied.kubeconfig');
-    writeFileSync(KUBECONFIG, readFileSync(lab.kubeconfig('presurge'), 'utf8').replace(lab.url, proxy.url));
-    const watch = presurge(undefined, ['watch'], { env: { KUBECONFIG } });
+    const watch = presurge(undefined, ['watch'], { env: { KUBECONFIG: rig.proxy.kubeconfig() } });
     const isHolding = async (): Promise<boolean> => (await rig.leaseHolder())?.startsWith('cli@') ?? false;
     // Lambda hands the Lease from slice to slice, so the command line gets it only in a gap.
     const resume = rig.stack.pause('steps');
