@@ -20,7 +20,7 @@ import { controlledBy, controlsIn, Forecasts } from './snapshots.js';
 const LONGEST_WAIT_MS = 1_000;
 const CHEAP_PASS_MS = 12;
 const SHORT_PAUSE_MS = 20;
-const LONGEST_PAUSE_MS = 300;
+const LONGEST_PAUSE_MS = 600;
 const QUIET_MS = 500;
 const EVENTS_LIMIT_MS = 400;
 
