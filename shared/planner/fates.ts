@@ -4,6 +4,7 @@ import { resolveAmount } from '../objects/amounts.js';
 import { controllerOf } from '../objects/owners.js';
 import type { Pod } from '../objects/types.js';
 import { plural, type Verdict, verdict } from '../reasons/verdict.js';
+import { isOnItsWayOut, standsInForStable } from '../rollouts/retirement.js';
 import type { Step } from '../workflows/record.js';
 import { cameBack, isOthersToEvict, isPaused } from './demand.js';
 import { isUrgent } from './departure.js';
@@ -190,11 +191,20 @@ function forOthers({ pod, share }: Leaver): Fate {
 function cannotSurge(pass: Pass, leaver: Leaver, ledger: Ledger): Fate {
   const { front, departure } = leaver.share;
   const { profile, choice } = front;
+  const { owner } = profile;
+  if (choice.impossible && owner.kind === 'Rollout' && isOnItsWayOut(owner.object, owner.set))
+    return waiting(pass, leaver, verdict('stopping', `Argo is about to remove ${leaver.pod.metadata.name}.`));
   if (choice.impossible || departure.intent?.response !== 'drain') return blocked(leaver, 'plan', choice.why);
   const refusal = budgetThatNeverAllows(pass, leaver);
   if (refusal) return blocked(leaver, 'plan', refusal);
+  if (owner.kind === 'Rollout' && isServing(leaver) && standsInForStable(owner.object, owner.set))
+    return waiting(
+      pass,
+      leaver,
+      verdict('awaiting-siblings', 'The aborted version serves until the stable one is whole.'),
+    );
   if (choice.why.code === 'not-replaced' || !isServing(leaver)) return clear(leaver);
-  const count = profile.owner.set ? profile.count : presumedCount(pass, leaver.share);
+  const count = owner.set ? profile.count : presumedCount(pass, leaver.share);
   const { minPods = 0, maxUnavailable } = profile.settings;
   if (count <= minPods && !isUrgent(departure)) {
     return blocked(

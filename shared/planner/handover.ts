@@ -1,5 +1,6 @@
-import { isHandedOver, staysHandedOver } from '../objects/pods.js';
-import { type Front, isOversized, isToHandBack, laneOf, spareOf } from './front.js';
+import { isHandedOver, isTerminating, staysHandedOver } from '../objects/pods.js';
+import { isUrgent } from './departure.js';
+import { activeMembers, type Front, isOversized, isToHandBack, type Leaver, laneOf, spareOf } from './front.js';
 import type { Pass } from './pass.js';
 import { prepareShrink } from './shrink.js';
 
@@ -7,14 +8,28 @@ import { prepareShrink } from './shrink.js';
 export function planHandovers(pass: Pass, front: Front, mayStart: boolean): void {
   const { leavers, profile } = front;
   const handedBack = leavers.some(isToHandBack) && prepareShrink(pass, front) ? leavers.filter(isToHandBack) : [];
-  for (const { pod } of handedBack) pass.act(laneOf(front), { type: 'hand-back', object: pod });
+  const unnoticed = leavers.filter((leaver) => isLeavingUnnoticed(pass, leaver));
+  for (const { pod } of [...handedBack, ...unnoticed]) pass.act(laneOf(front), { type: 'hand-back', object: pod });
   if (front.choice.method !== 'handover' || !mayStart) return;
   // A controller that is removing pods may take the one that seems to stand in for a pod handed over meanwhile. If it
   // takes the handed-over pod itself, it never hears of that, and starts nothing for five minutes.
   if (isOversized(pass, profile) || handedBack.some(({ pod }) => !pass.denialOf('hand-back', pod.metadata.uid))) return;
-  const underway = profile.members.filter(staysHandedOver).length;
+  // A deadline does not wait for a hand-back that has been put off.
+  const putOff = front.shares.some(({ departure }) => isUrgent(departure)) ? leavers.filter(isToHandBack).length : 0;
+  const underway = profile.members.filter(staysHandedOver).length - putOff;
   const room = Math.max(0, Math.min(front.extra - underway, spareOf(pass, front)));
   for (const { pod } of leavers.filter(({ wanted, pod }) => wanted && !isHandedOver(pod)).slice(0, room)) {
     pass.act(laneOf(front), { type: 'hand-over', object: pod, to: profile.workload });
   }
+}
+
+/**
+ * A controller that learns of a handover and the pod's deletion in one event, as after an API server restart, takes it
+ * for another owner's pod and starts no replacement. Handing the pod back as it stops is what wakes the controller.
+ */
+export function isLeavingUnnoticed(pass: Pass, { pod, share }: Leaver): boolean {
+  if (!isHandedOver(pod) || !isTerminating(pod) || share.departure.mode === 'observing') return false;
+  const { profile } = share.front;
+  const isShort = activeMembers(pass, profile).length < (profile.owner.set?.spec.replicas ?? 0);
+  return isShort && !pass.denialOf('hand-back', pod.metadata.uid);
 }

@@ -47,7 +47,10 @@ export function chooseMethod(profile: Profile, pods: number, refused: Move['refu
   const isHandingOver = members.some(staysHandedOver);
   if (closesBudget && !isHandingOver && drawback?.code === 'budget-form')
     return { method: 'replicas', why: verdict('closes-budget') };
-  if (isHandingOver || (drawback && !surge)) return { method: 'handover', why: drawback ?? verdict('count-managed') };
+  // A Rollout's surge may be another ReplicaSet's, and may not have touched the count.
+  const isRaising = profile.raisedBy > 0 || surge?.knobs.some(({ field }) => field === 'replicas');
+  if (isHandingOver || (drawback && !isRaising))
+    return { method: 'handover', why: drawback ?? verdict('count-managed') };
   return { method: 'replicas', why: verdict('count-is-free') };
 }
 

@@ -4,6 +4,7 @@ import { type Entry, type Move, STEPS } from '../workflows/record.js';
 import { isBeingDeleted, nameOf } from '../workloads/group.js';
 import type { Mode } from './departure.js';
 import { type Fate, isOversized, isToHandBack, type Share } from './front.js';
+import { isLeavingUnnoticed } from './handover.js';
 import type { Pass } from './pass.js';
 import { closed, observe } from './receipt.js';
 
@@ -49,7 +50,7 @@ export function rowOf(pass: Pass, share: Share): Row {
     blocked: fate.blocked,
     cutOffAt: cutOffs.length > 0 ? Math.min(...cutOffs) : undefined,
     withdrawingSince: isShrinking ? move.withdrawingSince : undefined,
-    shrinkBy: isShrinking || departure.mode === 'undoing' ? move.shrinkBy : undefined,
+    shrinkBy: isShrinking || departure.mode === 'undoing' || fate.step === 'restore' ? move.shrinkBy : undefined,
     pendingSince:
       fate.verdict.code === 'no-capacity' && fate.step === 'await-ready' ? (move.pendingSince ?? pass.now) : undefined,
   };
@@ -92,10 +93,10 @@ function leadingFate(pass: Pass, { leavers, move, departure }: Share, isClean: b
 function isTakenBack(pass: Pass, { front, leavers, move, departure }: Share): boolean {
   const { profile, restoring } = front;
   if (departure.mode === 'observing') return true;
-  if (restoring || leavers.some(({ pod }) => staysHandedOver(pod))) return false;
+  if (restoring || leavers.some((each) => staysHandedOver(each.pod) || isLeavingUnnoticed(pass, each))) return false;
   if (!profile.owner.set || move.method === 'evict' || move.step === 'finish' || move.step === 'plan') return true;
   const since = departure.status.ending?.at ?? (move.step === 'restore' ? move.since : pass.now);
-  return !isOversized(pass, profile) || pass.reached(since + SHRINK_MS);
+  return !isOversized(pass, profile) || pass.reached(Math.max(since, move.shrinkBy ?? 0) + SHRINK_MS);
 }
 
 function entriesFor(before: Move, after: Move, mode: Mode, at: number): Entry[] {

@@ -13,9 +13,15 @@ export function applyNodeOrder(pass: Pass, departure: Departure, leavers: Leaver
   const ordinary = leavers.find(({ pod, fate }) => !isCritical(pod) && !fate?.blocked && fate?.step !== 'finish');
   for (const leaver of leavers) {
     if (!ordinary || !isCritical(leaver.pod) || !isHoldable(leaver)) continue;
+    // The ordinary pods may be waiting for the label, and the label for this workload's next wave.
+    if (departure.status.excludedAt === undefined && isInstanceTarget(leaver)) continue;
     const why = verdict('awaiting-ordinary-pods');
     leaver.fate = { step: 'evict', verdict: why, until: leaver.cutOffAt ?? departure.timeoutAt };
   }
+}
+
+function isInstanceTarget({ share }: Leaver): boolean {
+  return share.front.profile.targetTypes.has('instance');
 }
 
 function isHoldable(leaver: Leaver): boolean {
@@ -25,7 +31,7 @@ function isHoldable(leaver: Leaver): boolean {
 /** Replacement serving, label, wait, evict. A label set sooner would cut off a pod that is still needed. */
 function deregisterFirst(pass: Pass, departure: Departure, leavers: Leaver[]): void {
   const { status, policy, node } = departure;
-  const targets = leavers.filter(({ share, stopping }) => !stopping && share.front.profile.targetTypes.has('instance'));
+  const targets = leavers.filter((leaver) => !leaver.stopping && isInstanceTarget(leaver));
   const serving = targets.filter(isServing);
   if (targets.length === 0) return;
   const unready = serving.filter(({ fate }) => !fate?.clear);

@@ -102,14 +102,14 @@ function ailingPods(pass: Pass, profile: Front['profile']): string[] {
 
 function leaverOf(pass: Pass, share: Share, pod: Pod): Leaver {
   const { departure, front, move } = share;
-  const { intent, mode, isGone, status } = departure;
+  const { intent, mode, isGone, status, clockStart } = departure;
   const cutOffAt = intent && cutOffOf(intent, pod);
   const [restraint] = restraintsOn({
     pod,
     group: front.profile,
     budgets: userBudgetsOver(pass, pod),
     // Under a deadline a Job has until its cut-off.
-    jobsUntil: cutOffAt ?? (status.startedAt ?? pass.now) + front.profile.settings.jobTimeout,
+    jobsUntil: cutOffAt ?? Math.max(clockStart, status.startedAt ?? pass.now) + front.profile.settings.jobTimeout,
     force: intent?.force ?? false,
     now: pass.now,
   });

@@ -35,6 +35,7 @@ export interface RolloutStatus {
   /** The template hash of the last fully promoted ReplicaSet. */
   stableRS?: string;
   currentStepIndex?: number;
+  availableReplicas?: number;
   abort?: boolean;
   promoteFull?: boolean;
   pauseConditions?: { reason: string }[];

@@ -52,8 +52,8 @@ function holdOn(
   written: ReadonlySet<string>,
 ): Hold {
   if (isOurField(object, pathOfKnob(knob.target.kind, knob.field))) return 'ours';
-  // Up to the floor that we raised, the autoscaler is only doing what we asked.
-  if (isAutoscaled && knob.field === 'replicas') return (value ?? 1) <= knob.peak ? 'ours' : 'lost';
+  // Up to the floor that we raised, the autoscaler is only doing what we asked. It never stops a workload.
+  if (isAutoscaled && knob.field === 'replicas') return value !== 0 && (value ?? 1) <= knob.peak ? 'ours' : 'lost';
   const { generation, uid } = object.metadata;
   const isUntouched =
     generation === undefined ? !written.has(keyOfKnob(uid, knob.field)) : generation === knob.generation;

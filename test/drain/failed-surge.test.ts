@@ -283,3 +283,19 @@ describe.concurrent('a dead node (field report 27)', () => {
     await stage.expectClean();
   });
 });
+
+it('a handed-over pod that stops before its controller has noticed is handed back', async (context) => {
+  const stage = await Stage.set(lab());
+  await stage.scene.deployment('web', { on: stage.a, applyAs: 'gitops', stopMs: 600_000 });
+  const thaw = lab().freezeControllers();
+  context.onTestFinished(thaw);
+  const owners: string[] = [];
+  const watch = await lab().api.watch(stage.scene.path('Pod'), ({ object: { metadata } }) => {
+    const owner = `${metadata.ownerReferences[0].kind}${metadata.deletionTimestamp ? ', stopping' : ''}`;
+    if (owner !== owners.at(-1)) owners.push(owner);
+  });
+  await stage.drain('--deadline=12s').finally(() => watch.stop());
+  expect(owners).toEqual(['ReplicaSet', 'Deployment', 'Deployment, stopping', 'ReplicaSet, stopping']);
+  thaw();
+  await stage.grows('web', 1);
+});

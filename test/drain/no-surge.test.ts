@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { controllerReference } from '../lab/actors/actor.js';
 import { until } from '../lab/until.js';
-import { QUICK_TO_STOP, recordOf, Stage, useLab } from '../product/cluster.js';
+import { editRecord, QUICK_TO_STOP, recordOf, Stage, useLab } from '../product/cluster.js';
 
 const lab = useLab();
 const SAFE_TO_EVICT = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
@@ -222,6 +222,19 @@ describe.concurrent('a running Job', () => {
     await lab().kubelets.complete((await stage.scene.pods('report'))[0]);
     expect((await drain).code).toBe(0);
     expect(stage.oldPods('report')[0].leftBy).toBeUndefined();
+  });
+
+  it('gets its time from the drain, however long the node has been cordoned', async () => {
+    const stage = await Stage.set(lab());
+    await stage.drain();
+    await editRecord(lab(), stage.a, ({ status }) => {
+      status.startedAt -= 3_600_000;
+    });
+    await stage.scene.job('report', { podSpec: { nodeName: stage.a.name } });
+    const drain = stage.run('drain', stage.a.name);
+    await drain.shows('is still running');
+    await lab().kubelets.complete((await stage.scene.pods('report'))[0]);
+    expect((await drain).code).toBe(0);
   });
 
   it('is evicted at the limit', async () => {

@@ -113,6 +113,16 @@ describe.concurrent('behind a load balancer with instance targets', () => {
     },
   );
 
+  it("a critical workload's early waves do not wait for pods that wait for its last", async () => {
+    const stage = await Stage.set(lab());
+    const { scene, a } = stage;
+    await scene.deployment('ingress', { on: [a, a], podSpec: { priorityClassName: 'system-cluster-critical' } });
+    await scene.deployment('web', { on: a });
+    await Promise.all(['ingress', 'web'].map((app) => scene.service(app, INSTANCE_TARGETS)));
+    expect((await stage.drain('--timeout=60s', stage.config({ drain: { deregistration: '1s' } }))).code).toBe(0);
+    await stage.expectMoved('ingress', 'web');
+  });
+
   it('a node with no such traffic is neither labelled nor waited for', async () => {
     const stage = await Stage.set(lab());
     await stage.scene.deployment('web', { on: stage.a });

@@ -139,6 +139,45 @@ describe.concurrent('an Argo Rollout is moved per ReplicaSet', () => {
     expect(first?.readyAt).toBeDefined();
   });
 
+  it("by its own method, when a stable pod's node joins the canary's under GitOps", async (context) => {
+    const annotations = { 'argocd.argoproj.io/tracking-id': 'web' };
+    const options = { strategy: 'routed', replicas: 4, weight: 5, annotations } as const;
+    const { stage, expectAsBefore } = await setUp(context, 'canary', options);
+    await stage.scene.node('c');
+    const release = stage.hold('web');
+    const first = stage.drain();
+    await stage.grows('web', 6);
+    const second = stage.run('drain', stage.b.name, '-o', 'json');
+    await second.shows(/4 pods to move/).finally(release);
+    expect([(await first).code, (await second).json.workflows[0].workloads]).toEqual([
+      0,
+      expect.arrayContaining([expect.objectContaining({ role: 'stable', method: 'handover' })]),
+    ]);
+    await expectAsBefore();
+  });
+
+  it('or left to Argo, if its revision is being scaled away', async (context) => {
+    const { stage, rollout } = await setUp(context, 'canary', { strategy: 'routed', replicas: 4, weight: 5 });
+    await stage.scene.cordon(stage.a);
+    const release = stage.hold('web');
+    await rollout.patch({ template: { metadata: { annotations: { 'lab/revision': '3' } } } });
+    await until(async () => (await rollout.get()).status.currentPodHash !== rollout.canaryHash, 'a third revision');
+    await stage.observe();
+    const drain = stage.run('drain', stage.a.name);
+    await drain.shows(/Argo is about to remove|Every pod/).finally(release);
+    expect((await drain).code).toBe(0);
+  });
+
+  it('and an aborted canary stays while the stable pods are short', async (context) => {
+    const options = { strategy: 'basic', replicas: 4, weight: 50, paused: true } as const;
+    const { stage } = await setUp(context, 'canary', options);
+    await lab().api.patch(`${stage.scene.path('Rollout', 'web')}/status`, { status: { abort: true } });
+    const drain = stage.drain();
+    await stage.giveUpOn('web', 'awaiting-siblings', 'Rollout');
+    expect((await drain).code).toBe(3);
+    await stage.expectUnharmed('web');
+  });
+
   it('in a smaller wave, if rounding rules out the whole one', async (context) => {
     const { stage, expectAsBefore } = await setUp(context, 'canary', { strategy: 'basic', replicas: 10, weight: 20 });
     await stage.scene.budget('web', { maxUnavailable: 1 });

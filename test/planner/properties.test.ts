@@ -234,6 +234,21 @@ describe('with a write whose effect is not certain yet', () => {
     expect(handsOver()).toBe(true);
   });
 
+  it('a deadline does not wait for the hand-back of a pod whose replacement is warming up', () => {
+    const world = new World([{}, {}], [{ kind: 'Deployment', places: [0, 1], isApplied: true, minReadySeconds: 60 }]);
+    announce(world, 0, 'planned');
+    for (let round = 0; round < 5; round++) {
+      pass(world);
+      world.reconcile();
+    }
+    world.start(world.starting()[0]);
+    const [workflow] = world.workflows.values();
+    world.workflows.set(workflow.id, aborted(workflow, 'a test', world.now));
+    announce(world, 1, 'deadline');
+    const types = [pass(world), pass(world)].flatMap(({ actions }) => actions.map(({ type }) => type));
+    expect(types.filter((type) => type.startsWith('hand'))).toEqual(['hand-over']);
+  });
+
   it('the next wave waits for a pod whose eviction was never answered', () => {
     const world = new World([{}], [{ kind: 'Deployment', places: [0, 0], isApplied: true }]);
     announce(world, 0, 'planned');
