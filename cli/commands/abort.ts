@@ -1,6 +1,7 @@
 import { changeAndWake } from '../../shared/engine/chain.js';
 import { isCordonedByUs } from '../../shared/objects/nodes.js';
 import { plural } from '../../shared/reasons/verdict.js';
+import { isActive, stands } from '../../shared/workflows/notice.js';
 import type { Workflow } from '../../shared/workflows/record.js';
 import { aborted } from '../../shared/workflows/request.js';
 import { hasEnded, stateOf } from '../../shared/workflows/state.js';
@@ -47,11 +48,13 @@ async function remainsOf({ kube }: Session, workflow: Workflow): Promise<string[
   const cause =
     cordoned && isCordonedByUs(cordoned) ? 'presurge could not lift its cordon' : "the cordon is not presurge's";
   const isDoomed = request.notices.some(({ trigger, deadline = 0 }) => trigger !== 'manual' && deadline > kube.now());
+  const isScheduled = request.notices.some((notice) => stands(notice, kube.now()) && !isActive(notice, kube.now()));
   const moved = status.moves.filter(({ pods, left }) => pods > left);
   return [
     ...(isUndone ? [] : ['The undo is unfinished, so surges or guards may still stand. Run the abort again.']),
     ...(cordoned ? [`${node.name} stays cordoned, because ${cause}. \`kubectl uncordon\` lifts it.`] : []),
     ...(isDoomed ? ['AWS will still take the machine away, with whatever runs on it.'] : []),
+    ...(isScheduled ? ['Its drain before the scheduled maintenance stands. A second abort cancels that too.'] : []),
     ...moved.map((move) => `${nameOf(move)}: ${plural(move.pods - move.left, 'pod')} had already moved.`),
   ];
 }

@@ -28,6 +28,10 @@ export function isCordonedByUs(node: Node): boolean {
   );
 }
 
+export function isCordonedByOthers(node: Node): boolean {
+  return node.spec.unschedulable === true && !isCordonedByUs(node);
+}
+
 /** EKS and Karpenter answer interruptions of their nodes with a drain of their own. */
 export function hasOwnDrainer(node: Node): boolean {
   const labels = node.metadata.labels;

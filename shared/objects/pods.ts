@@ -40,6 +40,8 @@ export const readySince = remembered((pod: Pod): number | undefined => {
   return ready.lastTransitionTime ? Date.parse(ready.lastTransitionTime) : 0;
 });
 
+export const createdAt = remembered(({ metadata }: Pod): number => Date.parse(metadata.creationTimestamp ?? '') || 0);
+
 export function isReady(pod: Pod): boolean {
   return readySince(pod) !== undefined;
 }

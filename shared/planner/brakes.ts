@@ -82,6 +82,7 @@ function start(pass: Pass, departure: Departure): void {
   departure.mode = 'moving';
   departure.hold = undefined;
   departure.status.startedAt ??= pass.now;
+  departure.status.admittedAt = pass.now;
 }
 
 function closedWindow(pass: Pass, { policy }: Departure): Verdict | undefined {

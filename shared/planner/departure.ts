@@ -115,14 +115,21 @@ function statusForRequest(
   const asked = intent && { trigger: intent.trigger, response: intent.response, deadline: intent.deadline };
   if (request.revision === status.revision) return { ...status, ...asked };
   const next = { ...status, ...asked, revision: request.revision, ending: undefined };
-  if (status.state === 'running' || status.state === 'queued') return next;
+  if (status.state === 'running' || status.state === 'queued')
+    return status.ending ? { ...next, foundCordoned: undefined } : next;
   // The receipt goes on for as long as the same departure does. A drain that is merely repeated is no new one.
   const goesOn = request.notices.some((notice) => isActive(notice, now) && notice.at <= (status.endedAt ?? 0));
   const isRepeated = intent?.trigger === 'manual' && node?.spec.unschedulable === true;
   const isNew = status.verdict.code === 'observed' || !(goesOn || isRepeated);
-  const restart = { cordoned: undefined, excludedAt: undefined, emptyAt: undefined };
+  const restart = { cordoned: undefined, foundCordoned: undefined, excludedAt: undefined, emptyAt: undefined };
   if (!isNew || !intent) return { ...next, ...restart, moves: status.moves.map(forNewRun) };
-  const past = { startedAt: undefined, endedAt: undefined, missedDeadline: undefined, upgrade: undefined };
+  const past = {
+    startedAt: undefined,
+    admittedAt: undefined,
+    endedAt: undefined,
+    missedDeadline: undefined,
+    upgrade: undefined,
+  };
   return { ...next, ...restart, ...past, moves: [], volumes: [], unobserved: [] };
 }
 
@@ -135,7 +142,12 @@ function clockStartOf(pass: Pass, { request }: Workflow, status: Status): number
     .filter((notice) => isActive(notice, pass.now))
     .map(({ deadline }) => (deadline ?? Number.POSITIVE_INFINITY) + VOID_AFTER_MS)
     .filter((at) => at <= pass.now);
-  return Math.max(status.startedAt ?? 0, request.log.at(-1)?.at ?? 0, pass.snapshot.resumedAt ?? 0, ...voided);
+  return Math.max(
+    status.admittedAt ?? status.startedAt ?? 0,
+    request.log.at(-1)?.at ?? 0,
+    pass.snapshot.resumedAt ?? 0,
+    ...voided,
+  );
 }
 
 function timeoutOf(
@@ -163,8 +175,12 @@ function endingOf(pass: Pass, departure: Departure, isHandsOff: boolean): Ending
   if (!intent && status.state === 'aborted') return ending('aborted', status.verdict);
   if (!intent) return ending('done', verdict('released'));
   if (isHandsOff) return ending('aborted', verdict('observed'));
-  if (node && status.cordoned && !isUrgent(departure) && wasUncordonedByHand(node)) {
+  if (node && !isUrgent(departure) && wasUncordoned(node, status)) {
     return ending('aborted', verdict('aborted', 'Someone uncordoned the node.'));
   }
   return undefined;
+}
+
+function wasUncordoned(node: Node, { cordoned, foundCordoned }: Status): boolean {
+  return foundCordoned ? !node.spec.unschedulable : cordoned === true && wasUncordonedByHand(node);
 }

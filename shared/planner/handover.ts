@@ -1,7 +1,17 @@
-import { isHandedOver, isTerminating, staysHandedOver } from '../objects/pods.js';
+import { createdAt, isHandedOver, isTerminating, staysHandedOver } from '../objects/pods.js';
 import { isUrgent } from './departure.js';
-import { activeMembers, type Front, isOversized, isToHandBack, type Leaver, laneOf, spareOf } from './front.js';
+import {
+  activeMembers,
+  type Front,
+  isOversized,
+  isToHandBack,
+  type Leaver,
+  laneOf,
+  ownedMembers,
+  spareOf,
+} from './front.js';
 import type { Pass } from './pass.js';
+import type { Profile } from './profile.js';
 import { prepareShrink } from './shrink.js';
 
 /** Hands over the pods of the next wave, and hands back those whose replacement is no longer wanted. */
@@ -18,9 +28,22 @@ export function planHandovers(pass: Pass, front: Front, mayStart: boolean): void
   const putOff = front.shares.some(({ departure }) => isUrgent(departure)) ? leavers.filter(isToHandBack).length : 0;
   const underway = profile.members.filter(staysHandedOver).length - putOff;
   const room = Math.max(0, Math.min(front.extra - underway, spareOf(pass, front)));
-  for (const { pod } of leavers.filter(({ wanted, pod }) => wanted && !isHandedOver(pod)).slice(0, room)) {
+  const unseenFrom = unseenSince(pass, profile);
+  const next = leavers.filter(({ wanted, pod }) => wanted && !isHandedOver(pod) && createdAt(pod) < unseenFrom);
+  for (const { pod } of next.slice(0, room)) {
     pass.act(laneOf(front), { type: 'hand-over', object: pod, to: profile.workload });
   }
+}
+
+/**
+ * From when on the controller may have made pods that it has yet to see. If it first sees one under another owner,
+ * it goes on waiting for it, and starts nothing for five minutes.
+ */
+function unseenSince(pass: Pass, profile: Profile): number {
+  const owned = ownedMembers(pass, profile);
+  const seen = profile.owner.set?.status?.replicas ?? owned.length;
+  if (seen >= owned.length) return Number.POSITIVE_INFINITY;
+  return owned.map(createdAt).sort((a, b) => a - b)[seen] ?? Number.POSITIVE_INFINITY;
 }
 
 /**

@@ -35,7 +35,9 @@ export function marksFor({ workflow, intent, mode, status, underway }: Departure
   const isStaying = status.ending?.state === 'stuck' && intent.deadline === undefined;
   const excluded = (present.excluded || status.excludedAt !== undefined) && !isStaying;
   if (intent.response === 'drain') return { ...marked, cordon: true, excluded };
-  return { ...marked, taint: intent.response === 'protect' ? 'NoSchedule' : undefined };
+  // The cordon of a drain whose record has expired outlasts a lighter response.
+  const isParked = workflow.request.notices.some(({ trigger, withdrawnAt }) => trigger === 'leftover' && !withdrawnAt);
+  return { ...(isParked && present), ...marked, taint: intent.response === 'protect' ? 'NoSchedule' : undefined };
 }
 
 /** The merge patch that gives the node these marks and touches nobody else's. Undefined if it has them. */

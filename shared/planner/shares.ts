@@ -109,7 +109,9 @@ function leaverOf(pass: Pass, share: Share, pod: Pod): Leaver {
     group: front.profile,
     budgets: userBudgetsOver(pass, pod),
     // Under a deadline a Job has until its cut-off.
-    jobsUntil: cutOffAt ?? Math.max(clockStart, status.startedAt ?? pass.now) + front.profile.settings.jobTimeout,
+    jobsUntil:
+      cutOffAt ??
+      Math.max(clockStart, status.admittedAt ?? status.startedAt ?? pass.now) + front.profile.settings.jobTimeout,
     force: intent?.force ?? false,
     now: pass.now,
   });

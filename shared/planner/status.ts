@@ -1,3 +1,4 @@
+import { isCordonedByOthers } from '../objects/nodes.js';
 import { claimNamesOf } from '../objects/pods.js';
 import { verdict } from '../reasons/verdict.js';
 import { nextChange, stands } from '../workflows/notice.js';
@@ -70,6 +71,7 @@ function withRows(
     ),
   );
   const isLate = intent?.deadline !== undefined && pass.reached(Math.max(intent.deadline, clockStart + LATE_NOTICE_MS));
+  const isDraining = mode === 'moving' && intent?.response === 'drain' && node !== undefined;
   const { watchingSince } = pass.snapshot;
   const isBehind = status.seenAt < watchingSince && (isRead || status.moves.length === 0);
   const wasUnwatched = isBehind && workflow.status.state === 'running';
@@ -79,6 +81,8 @@ function withRows(
     volumes: [...new Set([...status.volumes, ...volumes])],
     nodeGone: node ? undefined : true,
     cordoned: status.cordoned || (mode === 'moving' && node?.spec.unschedulable) || undefined,
+    // EKS may lift its own cordon, and that calls nothing off.
+    foundCordoned: (isDraining && !intent.upgrade && isCordonedByOthers(node)) || undefined,
     missedDeadline: status.missedDeadline || (isLate && leavers.some(({ stopping }) => !stopping)) || undefined,
     seenAt: isBehind ? pass.now : status.seenAt,
     unobserved: wasUnwatched ? withGap(status.unobserved, [status.seenAt, pass.now]) : status.unobserved,

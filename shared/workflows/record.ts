@@ -107,11 +107,15 @@ const statusSchema = z.object({
   response: z.optional(z.enum(RESPONSES)),
   deadline: maybeTime,
   startedAt: maybeTime,
+  /** When the brakes last let it go. A departure can have several runs, and time limits count for each. */
+  admittedAt: maybeTime,
   endedAt: maybeTime,
   /** The outcome is decided, and surges are being undone. */
   ending: z.optional(z.object({ state: z.enum(endStates), verdict: verdictSchema, at: time })),
   /** The cordon was seen in this run, so its absence is someone's doing. */
   cordoned: z.optional(z.boolean()),
+  /** That cordon is someone else's, so the node bears no mark of it. */
+  foundCordoned: z.optional(z.boolean()),
   excludedAt: maybeTime,
   emptyAt: maybeTime,
   /** Pods were still running on the node at its deadline. */
@@ -148,6 +152,8 @@ const requestSchema = z.object({
   /** The text of `--config`, which replaces the cluster's policy for this workflow. */
   policy: maybeText,
   capacityRetries: count,
+  /** The node's boot id after the last reboot that has been answered. */
+  lastBoot: maybeText,
   log: z.array(entrySchema),
 });
 

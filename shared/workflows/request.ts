@@ -103,17 +103,22 @@ export function withdrawn(
   return revised(workflow, { notices }, why, now);
 }
 
-/** Withdraws every notice, which makes the engine undo its surges and take its marks off the node. */
+/**
+ * Withdraws the notices, which makes the engine undo its surges and take its marks off the node. Maintenance that is
+ * still to come goes only when it is all that is left.
+ */
 export function aborted(workflow: Workflow, by: string, now: number): Workflow {
-  const next = withdrawn(workflow, () => true, `aborted by ${by}`, now, true);
+  const isUnderway = workflow.request.notices.some((notice) => isActive(notice, now));
+  const next = withdrawn(workflow, (notice) => !isUnderway || isActive(notice, now), `aborted by ${by}`, now, true);
   if (next !== workflow) return { ...next, request: { ...next.request, abortedBy: by } };
   // An earlier abort could not finish its undo.
   return stateOf(workflow) === 'stuck' ? revised(workflow, { abortedBy: by }, `aborted by ${by}`, now) : workflow;
 }
 
-/** For a workflow whose node is back in service. */
+/** For a workflow whose node is back in service. A notice that has fallen due since is not called off. */
 export function calledOff(workflow: Workflow, now: number): Workflow {
-  return withdrawn(workflow, (notice) => isActive(notice, now), 'someone uncordoned the node', now, true);
+  const isAnswered = ({ startAt = 0 }: Notice): boolean => startAt <= (workflow.status.endedAt ?? now);
+  return withdrawn(workflow, isAnswered, 'someone uncordoned the node', now, true);
 }
 
 /** One that merely stalled keeps its place behind the brakes, and an unfinished abort stays an abort. */

@@ -1,6 +1,6 @@
 /** What the sweep concludes from a node and its workflow. */
 import { CORDON_MARK, WORKFLOW_MARK } from '../contract/names.js';
-import { bootIdOf, CORDON_FIELD, isCordonedByUs, isNodeReady } from '../objects/nodes.js';
+import { bootIdOf, CORDON_FIELD, isCordonedByOthers, isNodeReady } from '../objects/nodes.js';
 import { ownersOfField } from '../objects/owners.js';
 import type { Node } from '../objects/types.js';
 import type { Policy } from '../policy/policy.js';
@@ -61,7 +61,7 @@ export function lastJoinedAt(nodes: readonly Node[]): number {
 export function foreignMarkOf(node: Node): Pick<Notice, 'key' | 'trigger'> | undefined {
   const taint = node.spec.taints?.find(({ key }) => AUTOSCALER_TAINTS.test(key));
   if (taint) return { key: `taint:${taint.key}=${taint.value ?? ''}`, trigger: 'autoscaler' };
-  if (!node.spec.unschedulable || isCordonedByUs(node)) return undefined;
+  if (!isCordonedByOthers(node)) return undefined;
   // Other managers write much else, so only the time of kubectl's write says when the cordon was set.
   const owners = ownersOfField(node, CORDON_FIELD);
   const byKubectl = owners.find(({ manager }) => manager.startsWith('kubectl'));
@@ -102,10 +102,12 @@ function cameBack(workflow: Workflow, node: Node, { readAt, now }: Survey): Work
   if (!hasEnded(workflow) || (workflow.status.endedAt ?? 0) > readAt - SETTLE_MS) return workflow;
   if (isBackInService(workflow, node)) return calledOff(workflow, now);
   const cordonedAtBoot = node.metadata.annotations?.[CORDON_MARK];
-  const hasRebooted = cordonedAtBoot !== undefined && cordonedAtBoot !== bootIdOf(node) && isNodeReady(node);
-  return hasRebooted
-    ? withdrawn(workflow, (notice) => isOvertaken(notice, now), 'the node came back from a reboot', now)
-    : workflow;
+  const lastBoot = bootIdOf(node);
+  const isAnswered = cordonedAtBoot === undefined || [cordonedAtBoot, workflow.request.lastBoot].includes(lastBoot);
+  if (isAnswered || !isNodeReady(node)) return workflow;
+  // Or this reboot would later be taken for the one that a scheduled change is to bring.
+  const noted = { ...workflow, request: { ...workflow.request, lastBoot } };
+  return withdrawn(noted, (notice) => isOvertaken(notice, now), 'the node came back from a reboot', now);
 }
 
 function retriedOrWoken(workflow: Workflow, { policy, lastJoinedAt: joinedAt, now }: Survey): Workflow {

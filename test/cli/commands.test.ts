@@ -81,6 +81,18 @@ describe.concurrent('drain', () => {
     expect((await nodeOf(stage)).metadata.annotations).toBeUndefined();
   });
 
+  it('is undone when someone lifts a cordon that was there first', async () => {
+    const stage = await Stage.withWeb(lab());
+    await stage.scene.cordon(stage.a);
+    stage.hold('web');
+    const drain = stage.drain();
+    await stage.grows('web', 2);
+    await stage.scene.uncordon(stage.a);
+    expect((await drain).workflow.state).toBe('aborted');
+    expect((await nodeOf(stage)).spec.unschedulable).toBeUndefined();
+    await stage.expectUnharmed('web');
+  });
+
   it('with its surge record deleted says that the baseline is lost, and guesses nothing (field report 4)', async () => {
     const { stage, drain, release } = await inMidSurge();
     const { metadata } = await stage.scene.get('Deployment', 'web');

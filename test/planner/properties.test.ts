@@ -249,6 +249,20 @@ describe('with a write whose effect is not certain yet', () => {
     expect(types.filter((type) => type.startsWith('hand'))).toEqual(['hand-over']);
   });
 
+  it('a pod is not handed over before its controller has counted it', () => {
+    const world = new World([{}], [{ kind: 'Deployment', places: [0, 0], isApplied: true }]);
+    const [{ set, pods }] = world.apps;
+    for (const [index, pod] of pods.entries()) pod.metadata.creationTimestamp = `2029-12-0${index + 1}T00:00:00Z`;
+    const handedOver = () =>
+      plan(world.snapshot()).actions.flatMap((each) => (each.type === 'hand-over' ? each.object.metadata.uid : []));
+    announce(world, 0, 'deadline');
+    pass(world);
+    set.status.replicas = 1;
+    expect(handedOver()).toEqual([pods[0].metadata.uid]);
+    world.reconcile();
+    expect(handedOver()).toHaveLength(2);
+  });
+
   it('the next wave waits for a pod whose eviction was never answered', () => {
     const world = new World([{}], [{ kind: 'Deployment', places: [0, 0], isApplied: true }]);
     announce(world, 0, 'planned');
