@@ -64,6 +64,8 @@ function notSurging(pass: Pass, leaver: Leaver): Way {
     const reason = verdict('awaiting-job', `${restraint.verdict.message} ${sequel}`);
     return { outcome: isEvicted ? 'gap' : 'unknown', reason, atCutOff: leaver.cutOffAt !== undefined };
   }
+  if (fate?.verdict.code === 'stopping')
+    return { outcome: 'unknown', reason: verdict('cannot-tell', `${fate.verdict.message} The drain waits for that.`) };
   if (fate && !fate.clear && fate.verdict.code !== 'planning') return { outcome: 'blocked', reason: fate.verdict };
   if (!isServing(leaver)) {
     const reason = verdict('evicting', `${pod.metadata.name} serves nobody, so it needs no replacement first.`);

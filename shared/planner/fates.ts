@@ -1,35 +1,12 @@
-import { allowedWhenWhole, describeRule } from '../budgets/arithmetic.js';
-import type { Trial } from '../capacity/forecast.js';
-import { resolveAmount } from '../objects/amounts.js';
-import { controllerOf } from '../objects/owners.js';
-import type { Pod } from '../objects/types.js';
-import { plural, type Verdict, verdict } from '../reasons/verdict.js';
-import { isOnItsWayOut, standsInForStable } from '../rollouts/retirement.js';
-import type { Step } from '../workflows/record.js';
+import { allowedWhenWhole } from '../budgets/arithmetic.js';
+import { plural, verdict } from '../reasons/verdict.js';
 import { cameBack, isOthersToEvict, isPaused } from './demand.js';
-import { isUrgent } from './departure.js';
 import { diagnose, failingWrite } from './diagnosis.js';
-import {
-  type Fate,
-  type Front,
-  isServing,
-  isSurging,
-  type Leaver,
-  leavesFreely,
-  type Share,
-  waitLimit,
-} from './front.js';
+import { type Fate, type Front, isSurging, type Leaver, leavesFreely, waitLimit } from './front.js';
+import { blocked, clear, type Ledger, waiting } from './ledger.js';
 import type { Pass } from './pass.js';
-import { userBudgetsOver } from './profile.js';
 import { dependablePods, surplusOf } from './surplus.js';
-
-/** What the front can still spare, as its pods are gone through in order. */
-interface Ledger {
-  dependable: Set<Pod>;
-  surplus: number;
-  /** The forecast's bookings for pods that move without a surge. Undefined until the cluster has been read. */
-  trial: () => Trial | undefined;
-}
+import { cannotSurge } from './unsurged.js';
 
 type Rule = (pass: Pass, leaver: Leaver, ledger: Ledger) => Fate | undefined;
 
@@ -50,7 +27,6 @@ const RULES: Rule[] = [
 
 /** How long past its grace period a pod is waited for. */
 const STOP_SLACK_MS = 60_000;
-const REPLACEMENT_MS = 60_000;
 
 export function settleFates(pass: Pass, front: Front, trial: Ledger['trial']): void {
   const dependable = dependablePods(pass, front);
@@ -58,23 +34,6 @@ export function settleFates(pass: Pass, front: Front, trial: Ledger['trial']): v
   for (const leaver of front.leavers) {
     for (const rule of RULES) leaver.fate ??= rule(pass, leaver, ledger);
   }
-}
-
-/** Under a deadline nothing is blocked for good: the pod waits for its cut-off. */
-export function blocked({ cutOffAt }: Leaver, step: Step, why: Verdict): Fate {
-  return cutOffAt === undefined ? { step, verdict: why, blocked: true } : { step, verdict: why, until: cutOffAt };
-}
-
-/** A wait that becomes a block when its limit passes. */
-export function waiting(pass: Pass, leaver: Leaver, why: Verdict): Fate {
-  const { move } = leaver.share;
-  const until =
-    leaver.cutOffAt ?? waitLimit(leaver.share, move.verdict.code === why.code ? move.waitingSince : pass.now);
-  return pass.expired(until) ? blocked(leaver, 'evict', why) : { step: 'evict', verdict: why, until };
-}
-
-function clear({ pod }: Leaver): Fate {
-  return { step: 'evict', verdict: verdict('evicting', `Evicting ${pod.metadata.name}.`), clear: true };
 }
 
 function stopping(pass: Pass, { pod, stopping, share: { departure } }: Leaver): Fate | undefined {
@@ -186,72 +145,4 @@ function surged(pass: Pass, leaver: Leaver, ledger: Ledger): Fate | undefined {
 function forOthers({ pod, share }: Leaver): Fate {
   const why = verdict('awaiting-drainer', `${pod.metadata.name} can be evicted now.`);
   return { step: 'evict', verdict: why, until: share.departure.timeoutAt };
-}
-
-function cannotSurge(pass: Pass, leaver: Leaver, ledger: Ledger): Fate {
-  const { front, departure } = leaver.share;
-  const { profile, choice } = front;
-  const { owner } = profile;
-  if (choice.impossible && owner.kind === 'Rollout' && isOnItsWayOut(owner.object, owner.set))
-    return waiting(pass, leaver, verdict('stopping', `Argo is about to remove ${leaver.pod.metadata.name}.`));
-  if (choice.impossible || departure.intent?.response !== 'drain') return blocked(leaver, 'plan', choice.why);
-  const refusal = budgetThatNeverAllows(pass, leaver);
-  if (refusal) return blocked(leaver, 'plan', refusal);
-  if (owner.kind === 'Rollout' && isServing(leaver) && standsInForStable(owner.object, owner.set))
-    return waiting(
-      pass,
-      leaver,
-      verdict('awaiting-siblings', 'The aborted version serves until the stable one is whole.'),
-    );
-  if (choice.why.code === 'not-replaced' || !isServing(leaver)) return clear(leaver);
-  const count = owner.set ? profile.count : presumedCount(pass, leaver.share);
-  const { minPods = 0, maxUnavailable } = profile.settings;
-  if (count <= minPods && !isUrgent(departure)) {
-    return blocked(
-      leaver,
-      'plan',
-      verdict('below-minimum', `One eviction would leave fewer than ${plural(minPods, 'pod')}.`),
-    );
-  }
-  const others = ledger.dependable.size - (ledger.dependable.has(leaver.pod) ? 1 : 0);
-  const keep = Math.max(count - resolveAmount(maxUnavailable, count, 'up'), isUrgent(departure) ? 0 : minPods);
-  if (others < keep)
-    return waiting(pass, leaver, verdict('awaiting-siblings', `${others} of its ${count} pods would be left serving.`));
-  const homeless = lackOfPlace(pass, leaver, ledger);
-  if (homeless) return homeless;
-  ledger.dependable.delete(leaver.pod);
-  return clear(leaver);
-}
-
-/** An unknown controller may never replace a pod, so after a while the pods that it has are taken for its count. */
-function presumedCount(pass: Pass, { front, move }: Share): number {
-  const { members } = front.profile;
-  const isAtRest = !members.some((pod) => pass.isStopping(pod)) && pass.reached(move.progress[0] + REPLACEMENT_MS);
-  return isAtRest ? members.length : move.count;
-}
-
-/** An operator may answer the cordon, or the refused eviction, by making room, so its pods are tried all the same. */
-function budgetThatNeverAllows(pass: Pass, { pod, share }: Leaver): Verdict | undefined {
-  const { owner, count } = share.front.profile;
-  if (owner.kind === 'Unknown' || (owner.object && controllerOf(owner.object))) return undefined;
-  const budget = userBudgetsOver(pass, pod).find((each) => allowedWhenWhole(each, count) === 0);
-  const why = share.front.choice.why.message;
-  return (
-    budget &&
-    verdict('budget-unsatisfiable', `The ${describeRule(budget)} allows no eviction of ${pod.metadata.name}. ${why}`)
-  );
-}
-
-function lackOfPlace(pass: Pass, leaver: Leaver, ledger: Ledger): Fate | undefined {
-  const { pod } = leaver;
-  const fit = ledger.trial()?.place(pod, { overlap: false });
-  if (!fit) return { step: 'plan', verdict: verdict('planning') };
-  if (fit.fits === 'no')
-    return waiting(
-      pass,
-      leaver,
-      verdict('no-capacity', `${pod.metadata.name} would have nowhere to go: ${fit.detail}`),
-    );
-  if (fit.fits === 'unknown' || fit.node !== pod.spec.nodeName) return undefined;
-  return blocked(leaver, 'plan', verdict('tolerates-cordon', `${pod.metadata.name} would come back to the same node.`));
 }

@@ -56,6 +56,8 @@ export interface Front {
   shares: Share[];
   /** Those of all shares: most urgent first, and on one node those whose replacement was started first. */
   leavers: Leaver[];
+  /** In mid-rollout: the fronts of all the Deployment's ReplicaSets, this one included. */
+  peers?: Front[];
   choice: Choice;
   /** Replacements that should be running now. */
   extra: number;

@@ -37,7 +37,13 @@ export function gather(pass: Pass, departures: Departure[]): Gathering {
       else unread.add(departure);
     }
   }
-  return { fronts: [...fronts.values()].filter((front) => front !== undefined), unread };
+  const found = [...fronts.values()].filter((front) => front !== undefined);
+  const rolling = new Map<string, Front[]>();
+  for (const front of found.filter(({ profile }) => profile.midRollout)) {
+    append(rolling, front.profile.workload.uid, front);
+    front.peers = rolling.get(front.profile.workload.uid);
+  }
+  return { fronts: found, unread };
 }
 
 function seedsOn(pass: Pass, departure: Departure): { seed: Seed; pods: Pod[] }[] {

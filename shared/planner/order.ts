@@ -2,8 +2,8 @@ import { EXCLUDE_LABEL } from '../contract/names.js';
 import { isCritical } from '../objects/pods.js';
 import { verdict } from '../reasons/verdict.js';
 import type { Departure } from './departure.js';
-import { blocked } from './fates.js';
 import { isServing, type Leaver } from './front.js';
+import { blocked } from './ledger.js';
 import type { Pass } from './pass.js';
 
 /** Holds back pods that their workloads could spare, where the order on the node matters. Due pods go regardless. */

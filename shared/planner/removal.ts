@@ -1,22 +1,42 @@
-import { allowedNow, describeStanding, isExhausted, isGuard } from '../budgets/arithmetic.js';
-import { graceSecondsOf, isHandedOver } from '../objects/pods.js';
+import { allowedNow, describeStanding, followsCount, isExhausted, isGuard } from '../budgets/arithmetic.js';
+import { graceSecondsOf, isHandedOver, isUp } from '../objects/pods.js';
+import { remembered } from '../objects/remembered.js';
 import type { Budget } from '../objects/types.js';
 import { verdict } from '../reasons/verdict.js';
-import { blocked, waiting } from './fates.js';
 import { isServing, type Leaver, laneOf, leavesFreely } from './front.js';
+import { blocked, waiting } from './ledger.js';
 import type { Pass } from './pass.js';
 
 /** Evicts the pods that are clear, as far as their budgets go. `leavers` come in order of urgency. */
 export function planRemovals(pass: Pass, leavers: Leaver[], mayStart: boolean): void {
   const spent = new Map<Budget, number>();
+  const lentTo = remembered((budget: Budget) => roomFromSurges(budget, leavers));
   for (const leaver of leavers.filter(({ fate }) => fate?.clear)) {
     const [budget] = pass.inventory.budgetsOver(leaver.pod);
     const charged = leavesFreely(pass, leaver) ? undefined : budget;
-    const hasRoom = !charged || allowedNow(charged) > (spent.get(charged) ?? 0);
+    const room = charged ? allowedNow(charged) - (spent.get(charged) ?? 0) : 0;
+    if (charged && !leaver.due && leaver.share.front.choice.method === 'evict' && room > 0 && room <= lentTo(charged)) {
+      const why = `${leaver.pod.metadata.name} waits: the room in the budget ${charged.metadata.name} is another workload's surge.`;
+      leaver.fate = waiting(pass, leaver, verdict('awaiting-budget', why));
+      continue;
+    }
+    const hasRoom = !charged || room > 0;
     if (charged && hasRoom) spent.set(charged, (spent.get(charged) ?? 0) + 1);
     if (leaver.due) removeNow(pass, leaver, budget, hasRoom);
     else evictWithinBudget(pass, leaver, budget, hasRoom, mayStart);
   }
+}
+
+/** A workload that cannot surge stays protected by its budget, even where it shares it with one that can. */
+function roomFromSurges(budget: Budget, leavers: Leaver[]): number {
+  const fronts = [...new Set(leavers.map(({ share }) => share.front))];
+  return fronts
+    .filter(({ choice, profile }) => choice.method !== 'evict' && profile.budgets.includes(budget))
+    .map(
+      ({ profile: { members, count, raisedBy } }) =>
+        members.filter(isUp).length - count - (followsCount(budget) ? raisedBy : 0),
+    )
+    .reduce((sum, extra) => sum + Math.max(0, extra), 0);
 }
 
 function evictWithinBudget(

@@ -68,7 +68,8 @@ function isFreeToMove(pass: Pass, { profile: group }: Front, pods: Pod[]): boole
 }
 
 /** A row from an earlier run keeps only its receipt and its number of pods. */
-function openMove(pass: Pass, { profile, choice }: Front, pods: Pod[], earlier: Move | undefined): Move {
+function openMove(pass: Pass, front: Front, pods: Pod[], earlier: Move | undefined): Move {
+  const { profile, choice } = front;
   const { namespace, controller, hashLabel, workload, role, owner } = profile;
   const staying = pods.filter((pod) => !pass.isStopping(pod));
   return {
@@ -81,7 +82,7 @@ function openMove(pass: Pass, { profile, choice }: Front, pods: Pod[], earlier: 
     waitingSince: pass.now,
     verdict: verdict('planning'),
     progress: [pass.now, staying.length],
-    ailing: ailingPods(pass, profile),
+    ailing: ailingPods(pass, front),
     originals: pods.some(toleratesCordon) ? pods.map(({ metadata }) => metadata.uid) : undefined,
     refused: {},
     receipt: earlier?.receipt ?? emptyReceipt(profile.count),
@@ -90,10 +91,14 @@ function openMove(pass: Pass, { profile, choice }: Front, pods: Pod[], earlier: 
 
 const MAX_AILING = 100;
 
-/** During a surge, or just after one, an unready pod may be a replacement, and then none counts as ailing. */
-function ailingPods(pass: Pass, profile: Front['profile']): string[] {
+/** During a surge, or just after one, an unready pod may be a replacement, so only the rows that began it can tell. */
+function ailingPods(pass: Pass, front: Front): string[] {
+  const { profile, present } = front;
   const active = activeMembers(pass, profile);
-  if (isSurging(pass, profile) || active.length > profile.count) return [];
+  if (isSurging(pass, profile) || active.length > profile.count) {
+    const rows = [...present.keys()].flatMap((departure) => moveOf(departure, front) ?? []);
+    return [...new Set(rows.flatMap(({ ailing, receipt }) => (receipt.current ? ailing : [])))].slice(0, MAX_AILING);
+  }
   return active
     .filter((pod) => !isReady(pod))
     .slice(0, MAX_AILING)

@@ -76,6 +76,24 @@ describe.concurrent('a Deployment whose count is free', () => {
     await stage.expectClean();
   });
 
+  it('leaves a second node that joins its surge, beside an unready sibling', async () => {
+    const stage = await Stage.set(lab());
+    const { scene, a, b } = stage;
+    const c = await scene.node('c');
+    await scene.deployment('web', { on: [a, c, b], startMs: 2_500 });
+    const [sibling] = await scene.podsOn(b);
+    await Promise.all([lab().kubelets.setReady(sibling, false), scene.cordon(c)]);
+    await until(async () => !isReady(await scene.get('Pod', sibling.metadata.name)), 'the sibling to be unready');
+    const release = stage.hold('web');
+    const method = stage.config({ workloads: { method: 'handover' } });
+    const first = stage.drain(method);
+    await stage.grows('web', 4);
+    const second = stage.run('drain', c.name, method, '--timeout=100s');
+    await second.shows('1 pod to move').finally(release);
+    expect([(await first).code, (await second).code]).toEqual([0, 0]);
+    expect(stage.observer.workload('web').lowestServing).toBe(2);
+  });
+
   it('waits out minReadySeconds', async () => {
     const stage = await Stage.set(lab());
     await stage.scene.deployment('web', { on: stage.a, minReadySeconds: 2 });

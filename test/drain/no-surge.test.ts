@@ -280,3 +280,34 @@ it('a volume is waited for although its claim is younger than the process that d
   release();
   await holder;
 });
+
+describe.concurrent('a workload that cannot surge', () => {
+  const strategy = { type: 'RollingUpdate', rollingUpdate: { maxSurge: 0, maxUnavailable: 1 } };
+
+  it('keeps its last pod while a rollout is stuck, and moves it once that has ended', async () => {
+    const stage = await Stage.set(lab());
+    const { scene, a } = stage;
+    await scene.deployment('web', { on: [a, a], strategy });
+    await scene.cordon(a);
+    const release = stage.hold('web');
+    await scene.patch('Deployment', 'web', { spec: { template: { metadata: { annotations: { release: '2' } } } } });
+    await until(async () => (await stage.nodesOf('web')).join() === [a.name, stage.b.name].join(), 'half a rollout');
+    const drain = stage.drain();
+    await stage.awaits('web', 'awaiting-siblings').finally(release);
+    expect((await drain).code).toBe(0);
+    expect(stage.observer.workload('web').lowestServing).toBe(1);
+  });
+
+  it("takes no room that another workload's surge has made in their budget", async () => {
+    const stage = await Stage.set(lab());
+    const { scene, a, b } = stage;
+    const podLabels = { chart: 'shop' };
+    await scene.statefulSet('db', { on: a, podLabels });
+    await scene.deployment('web', { on: [a, b], podLabels });
+    await scene.budget('shop', { selector: { matchLabels: podLabels }, minAvailable: 3 });
+    const { code, rows } = await stage.drain(stage.config({ workloads: { settle: '1s' } }));
+    expect([code, rows.db.reason.code]).toEqual([3, 'budget-unsatisfiable']);
+    await stage.expectUnharmed('db');
+    await stage.expectMoved('web');
+  });
+});
