@@ -257,7 +257,7 @@ describe.concurrent('the volumes of evicted pods (field report 30)', () => {
     const drain = stage.run(
       'drain',
       stage.a.name,
-      stage.config({ drain: { volumeDetachTimeout: fate === 'detach' ? '5m' : '3s' } }),
+      stage.config({ drain: { volumeDetachTimeout: fate === 'detach' ? '5m' : '10s' } }),
     );
     await drain.shows(`Still attached: ${volume}`);
     if (fate === 'detach') await lab().api.delete(`${attachments}/${volume}`);

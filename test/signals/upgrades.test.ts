@@ -233,9 +233,10 @@ describe('a managed node group update', () => {
     const begin = group.delayStart();
     await stack.send(nodegroupUpdate(group.name, group.update().id));
     await until(async () => (await guards()).length === 2, 'the guards');
+    // The sweep is what guards the new nodes, one of which EKS removes at the end.
+    keepSweeping();
     begin();
     expect((await group.finished()).status).toBe('Successful');
-    keepSweeping();
     await expectTidy();
     expect(observer.workload('warming').lowestServing).toBe(1);
   });
