@@ -3,11 +3,14 @@ import { isHandedOver } from '../objects/pods.js';
 import type { Pod } from '../objects/types.js';
 import type { Surge } from '../surge/record.js';
 import { type Group, resolveGroup, type Seed, seedOf } from '../workloads/group.js';
-import { type Departure, podsToMove } from './departure.js';
+import { type Departure, isUrgent, podsToMove } from './departure.js';
 import type { Front } from './front.js';
 import { chooseMethod } from './method.js';
 import type { Pass } from './pass.js';
 import { profileOf } from './profile.js';
+
+/** With more groups than this under a deadline, the control plane's work is what takes the time. */
+const STORM_SIZE = 100;
 
 export interface Gathering {
   fronts: Front[];
@@ -38,12 +41,19 @@ export function gather(pass: Pass, departures: Departure[]): Gathering {
     }
   }
   const found = [...fronts.values()].filter((front) => front !== undefined);
+  relate(found);
+  return { fronts: found, unread };
+}
+
+/** Notes what a front cannot tell from its own pods. */
+function relate(fronts: Front[]): void {
   const rolling = new Map<string, Front[]>();
-  for (const front of found.filter(({ profile }) => profile.midRollout)) {
+  for (const front of fronts.filter(({ profile }) => profile.midRollout)) {
     append(rolling, front.profile.workload.uid, front);
     front.peers = rolling.get(front.profile.workload.uid);
   }
-  return { fronts: found, unread };
+  const urgent = fronts.filter(({ present }) => [...present.keys()].some(isUrgent));
+  if (urgent.length > STORM_SIZE) for (const { profile } of urgent) profile.isInStorm = true;
 }
 
 function seedsOn(pass: Pass, departure: Departure): { seed: Seed; pods: Pod[] }[] {

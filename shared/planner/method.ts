@@ -15,6 +15,8 @@ export interface Choice {
   why: Verdict;
   /** The workload may overlap, but nothing can make it: it is not evicted before the cut-off. */
   impossible?: boolean;
+  /** The reason for the method has passed, and the surge only keeps it. */
+  isKept?: boolean;
 }
 
 /** Past this many extra pods for one eviction, a budget counts as one that no count can meet. */
@@ -50,7 +52,7 @@ export function chooseMethod(profile: Profile, pods: number, refused: Move['refu
   // A Rollout's surge may be another ReplicaSet's, and may not have touched the count.
   const isRaising = profile.raisedBy > 0 || surge?.knobs.some(({ field }) => field === 'replicas');
   if (isHandingOver || (drawback && !isRaising))
-    return { method: 'handover', why: drawback ?? verdict('count-managed') };
+    return { method: 'handover', why: drawback ?? verdict('count-managed'), isKept: !drawback };
   return { method: 'replicas', why: verdict('count-is-free') };
 }
 
@@ -91,6 +93,7 @@ function raiseDrawback(profile: Profile, owner: Scalable, raise: Raise | undefin
   if (writer) return verdict('count-managed', `${writer} manages the replica count.`);
   const budget = profile.budgets.find(followsCount);
   if (budget) return verdict('budget-form', `The ${describeRule(budget)} grows with the replica count.`);
+  if (profile.isInStorm && owner.kind === 'Deployment') return verdict('storm');
   return raise && 'exact' in raise && !raise.exact ? verdict('rollout-rounding') : undefined;
 }
 

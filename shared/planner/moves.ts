@@ -30,7 +30,8 @@ export function rowOf(pass: Pass, share: Share): Row {
   const staying = leavers.filter(({ stopping, returned }) => !stopping && !returned);
   const cutOffs = staying.flatMap(({ cutOffAt }) => cutOffAt ?? []);
   // Once its pods are on their way, the row keeps the method that moved them.
-  const { method, why } = staying.length > 0 && departure.mode !== 'undoing' && !move.gaveUp ? choice : move;
+  const isSettled = staying.length === 0 || departure.mode === 'undoing' || move.gaveUp;
+  const { method, why } = isSettled || (choice.isKept && choice.method === move.method) ? move : choice;
   const waitingSince =
     fate.step === move.step && fate.verdict.code === move.verdict.code ? move.waitingSince : pass.now;
   const mayPass = fate.blocked && (isBeingDeleted(profile) || fate.verdict.code === 'budget-uncomputable');

@@ -29,6 +29,8 @@ export interface Profile extends Group {
   knobs: KnobState[];
   scaler: Scaler | undefined;
   midRollout: boolean;
+  /** It is one of very many that leave under a deadline. */
+  isInStorm?: boolean;
   /** Why no extra pod may be started. */
   forbidden: Verdict | undefined;
   /** The user's budgets over any of the pods. */

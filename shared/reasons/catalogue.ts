@@ -27,6 +27,9 @@ const METHODS = {
   'closes-budget': {
     meaning: "In an upgrade a raised count takes up the budget's room, so EKS has to wait for the replacement.",
   },
+  storm: {
+    meaning: 'Many workloads leave under a deadline at once, and a raised count would start a needless pod for each.',
+  },
   'mid-rollout': { meaning: 'A rollout is under way, so a higher count could start the wrong version.' },
   'rollout-rounding': { meaning: 'A higher count would not add just the pod that this ReplicaSet needs.' },
   'handover-unsafe': { meaning: 'A handover cannot work here, so the count or its floor is raised.' },
